@@ -1,0 +1,50 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import ts from 'typescript-eslint';
+
+/** What each folder of src/ may import from the others. */
+const LAYERS = {
+  core: [],
+  system: ['core'],
+  harnesses: ['core', 'system'],
+  store: ['core', 'system'],
+  protocol: ['core', 'system', 'store'],
+  controller: ['core', 'system', 'harnesses', 'store', 'protocol'],
+  monitor: ['core', 'system', 'harnesses', 'store', 'protocol'],
+  cli: ['core', 'system', 'harnesses', 'store', 'protocol', 'controller', 'monitor'],
+  editor: ['core', 'store', 'protocol'],
+};
+
+function importRules(layer, allowed) {
+  const barred = Object.keys(LAYERS).filter((other) => other !== layer && !allowed.includes(other));
+  const patterns = [{ regex: `^(\\.\\./)+(${barred.join('|')})/`, message: `${layer}/ may import: ${allowed}` }];
+  if (layer !== 'editor') patterns.push({ regex: '^vscode$', message: 'Only editor/ imports vscode' });
+  if (layer === 'core') {
+    patterns.push({ regex: '^(?!\\.|zod/mini$|parse-duration$|pretty-(ms|bytes)$)', message: 'core/ does no I/O' });
+  }
+  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
+}
+
+export default defineConfig(
+  { ignores: ['dist', '.vscode-test'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+    },
+  },
+  Object.entries(LAYERS).map(([layer, allowed]) => importRules(layer, allowed)),
+  {
+    files: ['src/core/**'],
+    rules: {
+      'no-restricted-globals': ['error', 'process', 'performance', 'setTimeout', 'setInterval'],
+      'no-restricted-properties': ['error', { object: 'Date', property: 'now', message: 'core/ is told the time' }],
+    },
+  },
+);

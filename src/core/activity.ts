@@ -1,0 +1,292 @@
+// What a run's records say that it is doing. Events are folded into the state in place, since a replay folds millions.
+import type { Event } from './events';
+import { newRepeats, noteCall, type Repeats } from './repeats';
+import { plainText } from './text';
+import type { Span } from './timeline';
+import { addTokens, NO_TOKENS, type Tokens } from './tokens';
+
+export interface ToolCall {
+  name: string;
+  input: unknown;
+  since: number;
+  /** It runs a subagent, whose own thread tells how it is going. */
+  delegates: boolean;
+}
+
+interface Turn {
+  since: number;
+  human: boolean;
+}
+
+/** One conversation: a session's or a subagent's. */
+export interface Thread {
+  /** The subagent's name, or null for a main thread. */
+  subagent: string | null;
+  turn: Turn | null;
+  lastTurn: (Turn & { until: number }) | null;
+  /** `since` is the latest attempt, `opened` the first. */
+  request: { since: number; opened: number } | null;
+  tools: Map<string, ToolCall>;
+  retry: { since: number; until: number } | null;
+  needsYou: { since: number; reason: string } | null;
+  lastProgress: number;
+  repeats: Repeats;
+  /** The usage already counted, by id. Threads that can repeat each other's rows share one. */
+  counted: Map<string, Tokens>;
+}
+
+export interface Activity {
+  startedAt: number;
+  threads: Set<Thread>;
+  lastLife: number;
+  lastProgress: number;
+  lastSubagentProgress: number;
+  lastUsage: number;
+  lastToolEnd: number;
+  /** When the last turn that a person prompted ended, or the start. */
+  attendedUntil: number;
+  /** When a main thread last ended a turn. */
+  lastTurnEnd: number;
+  /** Since the last progress. */
+  retries: number;
+  longestBackoff: number;
+  tokens: Tokens;
+  /** Time asleep or waiting for the user, in order and apart. */
+  pauses: { from: number; to: number }[];
+}
+
+export type SpanSink = (span: Span) => void;
+
+const MAX_PAUSES = 1000;
+const MAX_OPEN_TOOLS = 1000;
+
+export function newActivity(startedAt: number): Activity {
+  return {
+    startedAt,
+    threads: new Set(),
+    lastLife: startedAt,
+    lastProgress: startedAt,
+    lastSubagentProgress: -Infinity,
+    lastUsage: -Infinity,
+    lastToolEnd: -Infinity,
+    attendedUntil: startedAt,
+    lastTurnEnd: -Infinity,
+    retries: 0,
+    longestBackoff: 0,
+    tokens: NO_TOKENS,
+    pauses: [],
+  };
+}
+
+export function addThread(activity: Activity, counted = new Map<string, Tokens>()): Thread {
+  const thread: Thread = {
+    subagent: null,
+    turn: null,
+    lastTurn: null,
+    request: null,
+    tools: new Map(),
+    retry: null,
+    needsYou: null,
+    lastProgress: -Infinity,
+    repeats: newRepeats(),
+    counted,
+  };
+  activity.threads.add(thread);
+  return thread;
+}
+
+/** Folds one event in. `record` is given each span that the event closes. */
+export function applyEvent(activity: Activity, thread: Thread, event: Event, record?: SpanSink): void {
+  const { at } = event;
+  if (at > activity.lastLife) activity.lastLife = at;
+  switch (event.type) {
+    case 'turn-start':
+      endTurn(activity, thread, at, record);
+      thread.turn = { since: at, human: event.human && thread.subagent === null };
+      if (event.human) thread.repeats = newRepeats();
+      break;
+    case 'turn-resume':
+      thread.turn ??= thread.lastTurn;
+      break;
+    case 'turn-end':
+      endTurn(activity, thread, at, record);
+      break;
+    case 'request-start':
+      thread.turn ??= { since: at, human: false };
+      endRetry(thread, at, record);
+      thread.request = { since: Math.max(at, thread.request?.since ?? at), opened: thread.request?.opened ?? at };
+      return;
+    case 'request-end':
+      endRequest(thread, at, record);
+      break;
+    case 'tool-start':
+      thread.turn ??= { since: at, human: false };
+      endRequest(thread, at, record);
+      startTool(thread, event);
+      break;
+    case 'tool-end': {
+      const call = thread.tools.get(event.id);
+      if (call) noteCall(thread.repeats, call, event, at);
+      endTool(activity, thread, event.id, at, event.error, record);
+      break;
+    }
+    case 'progress':
+      break;
+    case 'usage':
+      return countUsage(activity, thread, event);
+    case 'retry':
+      endRequest(thread, at, record);
+      endRetry(thread, at, record);
+      thread.retry = { since: at, until: at + event.inMs };
+      activity.retries++;
+      activity.longestBackoff = Math.max(activity.longestBackoff, event.inMs);
+      return;
+    case 'needs-you':
+      thread.needsYou = { since: thread.needsYou?.since ?? at, reason: plainText(event.reason, 80) };
+      return;
+    case 'subagent':
+      thread.subagent = plainText(event.name, 80);
+      return;
+    case 'line-skipped':
+      return closeSkippedTools(activity, thread, event, record);
+    case 'heartbeat':
+    case 'subagent-end':
+      return;
+  }
+  noteProgress(activity, at);
+  if (at > thread.lastProgress) thread.lastProgress = at;
+  if (thread.subagent !== null) activity.lastSubagentProgress = Math.max(at, activity.lastSubagentProgress);
+  endRetry(thread, at, record);
+  endWait(activity, thread, at, record);
+}
+
+export function noteProgress(activity: Activity, at: number): void {
+  if (at > activity.lastProgress) activity.lastProgress = at;
+  if (at > activity.lastLife) activity.lastLife = at;
+  activity.retries = 0;
+  activity.longestBackoff = 0;
+}
+
+/** Closes all that is open in a thread. By itself this is no progress: the harness may simply be gone. */
+export function endTurn(activity: Activity, thread: Thread, at: number, record?: SpanSink): void {
+  endRequest(thread, at, record);
+  endRetry(thread, at, record);
+  endWait(activity, thread, at, record);
+  for (const id of thread.tools.keys()) endTool(activity, thread, id, at, true, record);
+  const { turn } = thread;
+  if (!turn) return;
+  thread.turn = null;
+  thread.lastTurn = { since: turn.since, human: turn.human, until: Math.max(at, turn.since) };
+  if (turn.human) activity.attendedUntil = Math.max(at, activity.attendedUntil);
+  if (thread.subagent === null) activity.lastTurnEnd = Math.max(at, activity.lastTurnEnd);
+  else record?.(span('subagent', thread.subagent, turn.since, at));
+}
+
+/** The spans that are open at `now`, as if they ended then. */
+export function openSpans(thread: Thread, now: number): Span[] {
+  const { request, retry, needsYou, subagent, turn } = thread;
+  return [
+    request && span('model', 'model', request.opened, now),
+    retry && span('retry', 'back-off', retry.since, now),
+    needsYou && span('needs-you', 'waiting', needsYou.since, now),
+    turn && subagent !== null ? span('subagent', subagent, turn.since, now) : null,
+    ...[...thread.tools.values()].map((call) => span('tool', call.name, call.since, now)),
+  ].filter((open) => open !== null);
+}
+
+function span(kind: Span['kind'], name: string, start: number, end: number): Span {
+  return { kind, name, start, end: Math.max(start, end) };
+}
+
+function endRequest(thread: Thread, at: number, record?: SpanSink): void {
+  if (thread.request) record?.(span('model', 'model', thread.request.opened, at));
+  thread.request = null;
+}
+
+function endRetry(thread: Thread, at: number, record?: SpanSink): void {
+  if (thread.retry) record?.(span('retry', 'back-off', thread.retry.since, Math.min(at, thread.retry.until)));
+  thread.retry = null;
+}
+
+function endWait(activity: Activity, thread: Thread, at: number, record?: SpanSink): void {
+  if (!thread.needsYou) return;
+  record?.(span('needs-you', 'waiting', thread.needsYou.since, at));
+  addPause(activity, thread.needsYou.since, at);
+  thread.needsYou = null;
+}
+
+function startTool(thread: Thread, { id, name, input, at, delegates = false }: Event & { type: 'tool-start' }): void {
+  if (thread.tools.has(id)) return;
+  if (thread.tools.size >= MAX_OPEN_TOOLS) thread.tools.delete(thread.tools.keys().next().value ?? '');
+  thread.tools.set(id, { name: plainText(name, 80), input, since: at, delegates });
+}
+
+function endTool(activity: Activity, thread: Thread, id: string, at: number, error: boolean, record?: SpanSink): void {
+  const call = thread.tools.get(id);
+  if (!call) return;
+  thread.tools.delete(id);
+  activity.lastToolEnd = Math.max(at, activity.lastToolEnd);
+  record?.({ ...span('tool', call.name, call.since, at), ...(error && { error }) });
+}
+
+/** A line that was not read may have been a tool's result. One too large to read nearly always is. */
+function closeSkippedTools(
+  activity: Activity,
+  thread: Thread,
+  event: Event & { type: 'line-skipped' },
+  record?: SpanSink,
+) {
+  const open = [...thread.tools.keys()];
+  const named = open.filter((id) => event.head.includes(JSON.stringify(id)));
+  const ended = named.length > 0 || !event.oversize ? named : open;
+  for (const id of ended) endTool(activity, thread, id, event.at, false, record);
+  if (ended.length > 0) noteProgress(activity, event.at);
+}
+
+function countUsage(activity: Activity, thread: Thread, { id, tokens, at }: Event & { type: 'usage' }): void {
+  const earlier = id === undefined ? undefined : thread.counted.get(id);
+  if (id !== undefined) thread.counted.set(id, tokens);
+  activity.tokens = addTokens(earlier ? addTokens(activity.tokens, earlier, -1) : activity.tokens, tokens);
+  if (at > activity.lastUsage) activity.lastUsage = at;
+}
+
+export function addPause(activity: Activity, from: number, to: number): void {
+  if (to <= from) return;
+  const { pauses } = activity;
+  const later = pauses.splice(pauses.findLastIndex((pause) => pause.to < from) + 1);
+  const merged = later.filter((pause) => pause.from <= to);
+  pauses.push(
+    { from: Math.min(from, merged[0]?.from ?? from), to: Math.max(to, merged.at(-1)?.to ?? to) },
+    ...later.slice(merged.length),
+  );
+  if (pauses.length > MAX_PAUSES) pauses.shift();
+}
+
+/** The time from `from` to `to`, less time asleep or waiting for the user. */
+export function activeTime(activity: Activity, from: number, to: number): number {
+  let time = to - from;
+  for (let index = activity.pauses.length - 1; index >= 0; index--) {
+    const pause = activity.pauses[index];
+    if (!pause || pause.to <= from) break;
+    time -= Math.max(0, Math.min(to, pause.to) - Math.max(from, pause.from));
+  }
+  return Math.max(0, time);
+}
+
+/** Moves every time in the state, for a system clock that has been set `by` ms forward. */
+export function shiftTimes(activity: Activity, by: number): void {
+  const shift = <Key extends string>(owner: Record<Key, number> | null, ...keys: Key[]) => {
+    for (const key of keys) if (owner) owner[key] += by;
+  };
+  shift(activity, 'startedAt', 'lastLife', 'lastProgress', 'lastSubagentProgress', 'lastUsage', 'lastToolEnd');
+  shift(activity, 'attendedUntil', 'lastTurnEnd');
+  for (const pause of activity.pauses) shift(pause, 'from', 'to');
+  for (const thread of activity.threads) {
+    shift(thread, 'lastProgress');
+    shift(thread.lastTurn, 'since', 'until');
+    shift(thread.request, 'since', 'opened');
+    shift(thread.retry, 'since', 'until');
+    if (thread.turn !== thread.lastTurn) shift(thread.turn, 'since');
+    for (const open of [thread.needsYou, ...thread.tools.values()]) shift(open, 'since');
+  }
+}

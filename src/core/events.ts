@@ -1,0 +1,23 @@
+import type { Tokens } from './tokens';
+
+/** What happens in a harness. The first group is the contract's; only adapters produce the second. */
+export type Event = { at: number } & (
+  | { type: 'turn-start'; human: boolean }
+  | { type: 'turn-end'; byUser?: boolean }
+  | { type: 'request-start' | 'request-end' | 'progress' | 'heartbeat' }
+  | { type: 'tool-start'; id: string; name: string; input: unknown; delegates?: boolean }
+  | { type: 'tool-end'; id: string; output: unknown; error: boolean }
+  | { type: 'usage'; id?: string; tokens: Tokens }
+  | { type: 'retry'; inMs: number }
+  | { type: 'needs-you'; reason: string }
+  // The turn that seemed to have ended goes on.
+  | { type: 'turn-resume' }
+  // This file is a subagent's.
+  | { type: 'subagent'; name: string }
+  // A parent's word that its subagent has ended, which a killed subagent cannot say itself.
+  | { type: 'subagent-end'; id: string }
+  // A line was not read. `head` is its beginning.
+  | { type: 'line-skipped'; head: string; oversize: boolean }
+);
+
+export type Emit = (event: Event) => void;

@@ -1,0 +1,107 @@
+// Decides which of the user's limits has expired. The TTL is the controller's own, and is not here.
+import { type Activity, activeTime, type ToolCall } from './activity';
+import { ceilingOf, type Limits, type StreamLimit } from './limits';
+import type { EndReason } from './run';
+import { awaitedCalls, findLiveWork, findWait, isTurnOpen, openRequests, openThreads, type Sight } from './sight';
+import type { Traffic } from './stream';
+
+export type Verdict =
+  | { action: 'stop'; reason: EndReason; limit: number | null }
+  | { action: 'defer'; what: string; work: string }
+  | { action: 'stop-tool'; call: ToolCall }
+  | { action: 'overlap'; call: ToolCall };
+
+export interface LimitCase {
+  activity: Activity;
+  sight: Sight;
+  limits: Limits;
+  /** When a stop after the turn was asked for. */
+  afterTurn: number | null;
+  /** Tokens spent since the controller began. */
+  spent: number;
+  /** Whether an open request's connection has been looked for lately. Until then its silence is unknown. */
+  streamKnown: boolean;
+  now: number;
+}
+
+/** However short a limit is, a stream or subagent may pause this long and still be live. */
+const SHORTEST_PAUSE = 2500;
+const AFTER_TURN_PAUSE = 30_000;
+/** Some harnesses' turns seem to end a moment before they call a tool. */
+const TURN_SETTLES = 300;
+
+export function judgeLimits(evidence: LimitCase): Verdict[] {
+  const { activity, sight, limits, spent, now } = evidence;
+  if (sight.records === 'unreadable') return [];
+  if (limits.maxTokens && spent >= limits.maxTokens)
+    return [{ action: 'stop', reason: 'tokens', limit: limits.maxTokens }];
+  if (findWait(activity, sight, now)) return [];
+  return [turn, idle, inactivity, afterTurn, tool].flatMap((rule) => rule(evidence) ?? []);
+}
+
+function turn({ activity, sight, limits: { maxTurnDuration: limit }, now }: LimitCase): Verdict | null {
+  const starts = openThreads(activity).flatMap((thread) => (thread.subagent === null && thread.turn?.since) || []);
+  const since = sight.records === 'silent' ? activity.startedAt : Math.min(now, ...starts);
+  return limit && activeTime(activity, since, now) >= limit ? { action: 'stop', reason: 'turn', limit } : null;
+}
+
+function idle(evidence: LimitCase): Verdict | null {
+  const { activity, sight, limits, now } = evidence;
+  const limit = limits.idleTimeout;
+  if (!limit || !isTurnOpen(activity, sight)) return null;
+  const turnStarts = openThreads(activity).map((thread) => thread.turn?.since ?? 0);
+  const quiet = activeTime(activity, Math.max(activity.lastProgress, ...turnStarts), now);
+  return quiet < limit ? null : unlessLive(evidence, '--idle-timeout', 'idle', limit, quiet);
+}
+
+function inactivity(evidence: LimitCase): Verdict | null {
+  const { activity, sight, limits, now } = evidence;
+  const limit = limits.exitAfterInactivity;
+  if (!limit || sight.records === 'silent' || openThreads(activity).some((thread) => thread.turn?.human)) return null;
+  if (activeTime(activity, activity.attendedUntil, now) < limit) return null;
+  // Self-prompted turns hold off neither the limit nor its ceiling.
+  const quiet = activeTime(activity, Math.max(activity.attendedUntil, activity.lastSubagentProgress), now);
+  return unlessLive(evidence, '--exit-after-inactivity', 'inactivity', limit, quiet);
+}
+
+function afterTurn(evidence: LimitCase): Verdict | null {
+  const { activity, afterTurn: asked, now } = evidence;
+  if (asked === null || evidence.sight.records === 'silent') return null;
+  const open = openThreads(activity).filter((thread) => thread.subagent === null);
+  if (open.some((thread) => (thread.turn?.since ?? 0) <= asked)) return null;
+  if (open.length === 0 && now - activity.lastTurnEnd < TURN_SETTLES) return null;
+  return unlessLive(evidence, 'stop --after-turn', 'stopped', null, activeTime(activity, activity.lastProgress, now));
+}
+
+function unlessLive(evidence: LimitCase, what: string, reason: EndReason, limit: number | null, quiet: number) {
+  const { activity, sight, limits, streamKnown, now } = evidence;
+  const stop: Verdict = { action: 'stop', reason, limit };
+  if (quiet >= ceilingOf(limits)) return stop;
+  const work = findLiveWork(activity, sight, Math.max(limit ?? AFTER_TURN_PAUSE, SHORTEST_PAUSE), now);
+  if (work) return { action: 'defer', what, work } satisfies Verdict;
+  return streamKnown || openRequests(activity).length === 0 ? stop : null;
+}
+
+function tool({ activity, limits, now }: LimitCase): Verdict | null {
+  const calls = awaitedCalls(activity).filter(({ delegates }) => !delegates);
+  const call = calls[0];
+  if (!call || !limits.toolTimeout || activeTime(activity, call.since, now) < limits.toolTimeout) return null;
+  // A call that came and went meanwhile may have left processes that are not this one's.
+  return { action: calls.length > 1 || activity.lastToolEnd > call.since + 100 ? 'overlap' : 'stop-tool', call };
+}
+
+/** The stream limit that has expired on the connections of the open requests, as the relay saw them at `now`. */
+export function judgeStream(activity: Activity, limits: Limits, carriers: Traffic[], now: number): StreamLimit | null {
+  const requests = openRequests(activity);
+  if (requests.length === 0 || awaitedCalls(activity).length > 0) return null;
+  const expired = carriers.map(({ exchange, lastReceivedAt }): StreamLimit | null => {
+    const past = (name: StreamLimit, since: number) =>
+      activeTime(activity, Math.max(since, requests.at(-1) ?? 0), now) >= (limits[name] ?? Infinity);
+    if (!exchange) return null;
+    if (!exchange.answered && past('firstByteTimeout', exchange.uploadedAt)) return 'firstByteTimeout';
+    if (exchange.answered && past('chunkTimeout', lastReceivedAt)) return 'chunkTimeout';
+    return past('streamTimeout', exchange.startedAt) ? 'streamTimeout' : null;
+  });
+  // Where one of several connections is healthy, there is no telling which carries which request.
+  return expired.includes(null) ? null : (expired[0] ?? null);
+}

@@ -1,0 +1,169 @@
+// What is stored about a run. Times are epoch ms, but for `due` and `born`, which are on the elapsed clock:
+// ms since boot, which counts sleep and ignores changes to the system clock.
+import * as z from 'zod/mini';
+import { limitsSchema } from './limits';
+import { alertSchema, END_REASONS, finallyOutcomeSchema, loopSchema, ORIGINS, subagentSchema } from './run';
+import { tokensSchema } from './tokens';
+
+export const FORMAT = 1;
+
+/** With the boot, this tells a process from any that gets its pid later. */
+export const identitySchema = z.object({ pid: z.number(), start: z.string() });
+export type Identity = z.infer<typeof identitySchema>;
+
+export function isSame(a: Identity | null | undefined, b: Identity | null | undefined): boolean {
+  return !!a && !!b && a.pid === b.pid && a.start === b.start;
+}
+
+export function identityOf({ pid, start }: Identity): Identity {
+  return { pid, start };
+}
+
+const memberSchema = z.object({ ...identitySchema.shape, name: z.string(), shared: z.boolean() });
+export type KnownMember = z.infer<typeof memberSchema>;
+
+/** Where pids mean something: one pid namespace in one boot of one host. */
+const placeSchema = z.object({ host: z.string(), boot: z.string(), pidSpace: z.string() });
+export type Place = z.infer<typeof placeSchema>;
+
+const deadlineSchema = z.object({
+  at: z.number(),
+  due: z.number(),
+  /** How long the run was given. */
+  ttl: z.number(),
+  /** It passed during sleep, and has been moved one grace on. */
+  overslept: z.boolean(),
+});
+export type Deadline = z.infer<typeof deadlineSchema>;
+
+/** `run.json`, written by the run's controller, or by the monitor while it has none. */
+export const recordSchema = z.object({
+  format: z.literal(FORMAT),
+  id: z.string().check(z.regex(/^[a-z0-9]+$/)),
+  name: z.string(),
+  harness: z.string(),
+  origin: z.enum(ORIGINS),
+  cwd: z.string(),
+  profile: z.nullable(z.string()),
+  detached: z.boolean(),
+  parent: z.nullable(z.string()),
+  place: placeSchema,
+  startedAt: z.number(),
+  /** No process of the run is older. */
+  born: z.number(),
+  top: z.nullable(identitySchema),
+  controller: z.nullable(identitySchema),
+  controlledSince: z.nullable(z.number()),
+  /** The value of RLIMIT_LOCKS that marks the run's processes. */
+  marker: z.nullable(z.number()),
+  /** The tmux or screen server that the run itself was started in. */
+  multiplexer: z.string(),
+  deadline: z.nullable(deadlineSchema),
+  grace: z.number(),
+  limits: limitsSchema,
+  relay: z.boolean(),
+  /** When a stop after the turn was asked for. */
+  afterTurn: z.nullable(z.number()),
+  takeovers: z.number(),
+  slept: z.number(),
+  /** The first cause. It is saved before any signal and never replaced. */
+  cause: z.nullable(z.object({ reason: z.enum(END_REASONS), at: z.number(), limit: z.nullable(z.number()) })),
+  /** A stop under way: when it turns to force, and who has had TERM. */
+  stopping: z.nullable(z.object({ due: z.number(), asked: z.array(identitySchema) })),
+  end: z.nullable(
+    z.object({ at: z.number(), exitCode: z.nullable(z.number()), signal: z.nullable(z.string()), forced: z.boolean() }),
+  ),
+  /** The processes found by the controller's last scan. After the end, these are the leftovers. */
+  members: z.array(memberSchema),
+  finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number() })),
+  /** The controller has nothing more to do. */
+  released: z.boolean(),
+});
+export type RunRecord = z.infer<typeof recordSchema>;
+
+type Essentials = 'id' | 'name' | 'harness' | 'origin' | 'cwd' | 'place' | 'startedAt' | 'born';
+
+export const DEFAULT_GRACE = 30_000;
+
+export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecord>): RunRecord {
+  return {
+    format: FORMAT,
+    profile: null,
+    detached: false,
+    parent: null,
+    top: null,
+    controller: null,
+    controlledSince: null,
+    marker: null,
+    multiplexer: '',
+    deadline: null,
+    grace: DEFAULT_GRACE,
+    limits: {},
+    relay: false,
+    afterTurn: null,
+    takeovers: 0,
+    slept: 0,
+    cause: null,
+    stopping: null,
+    end: null,
+    members: [],
+    finally: null,
+    released: false,
+    ...fields,
+  };
+}
+
+/** How the run stood when its ending began. */
+const evidenceSchema = z.object({
+  turnOpen: z.boolean(),
+  unreadable: z.boolean(),
+  sinceLife: z.optional(z.number()),
+  sinceProgress: z.optional(z.number()),
+  inFlight: z.optional(z.string()),
+  inFlightFor: z.optional(z.number()),
+  liveChildren: z.optional(z.number()),
+});
+export type Evidence = z.infer<typeof evidenceSchema>;
+
+/** `seen.json`, written by the monitor. */
+export const seenSchema = z.object({
+  format: z.literal(FORMAT),
+  harness: z.nullable(z.string()),
+  tokens: tokensSchema,
+  alerts: z.array(alertSchema),
+  notes: z.array(z.string()),
+  subagents: z.array(subagentSchema),
+  evidence: z.nullable(evidenceSchema),
+  transcript: z.nullable(z.string()),
+  resume: z.nullable(z.array(z.string())),
+  /** The run's processes as last sampled, and the harnesses' own variables that tie others to it. */
+  members: z.array(memberSchema),
+  tags: z.array(z.string()),
+  /** Each file that has been read for the run, so that a restarted monitor reads it again. */
+  sources: z.array(
+    z.object({ format: z.string(), path: z.string(), scope: z.string(), since: z.number(), session: z.string() }),
+  ),
+  /** The ids of the loops that were joined to the run. */
+  loops: z.array(z.string()),
+  loop: z.nullable(loopSchema),
+});
+export type Seen = z.infer<typeof seenSchema>;
+
+export function newSeen(): Seen {
+  return {
+    format: FORMAT,
+    harness: null,
+    tokens: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+    alerts: [],
+    notes: [],
+    subagents: [],
+    evidence: null,
+    transcript: null,
+    resume: null,
+    members: [],
+    tags: [],
+    sources: [],
+    loops: [],
+    loop: null,
+  };
+}

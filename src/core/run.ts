@@ -1,0 +1,155 @@
+// A run as every client sees it, and as `--json` prints it. Times are ISO strings.
+import * as z from 'zod/mini';
+import type { Limits } from './limits';
+import type { Tokens } from './tokens';
+
+/** Most urgent first. */
+export const ALERT_KINDS = [
+  'unattended',
+  'looping',
+  'silent-stream',
+  'suspended',
+  'no-progress',
+  'quiet-tool',
+  'not-converging',
+  'not-exiting',
+  'leftovers',
+  'deadline-near',
+] as const;
+export type AlertKind = (typeof ALERT_KINDS)[number];
+
+export const alertSchema = z.object({
+  kind: z.enum(ALERT_KINDS),
+  message: z.string(),
+  since: z.string(),
+  /** Null while the alert stands. */
+  until: z.nullable(z.string()),
+});
+export type Alert = z.infer<typeof alertSchema>;
+
+export const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
+export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'failed-to-start', 'lost'] as const;
+export type EndReason = (typeof END_REASONS)[number];
+
+export function isLimitReason(reason: EndReason): boolean {
+  return (LIMIT_REASONS as readonly string[]).includes(reason);
+}
+
+export const ORIGINS = ['launched', 'adopted', 'discovered'] as const;
+export type RunState = 'model' | 'tool' | 'retrying' | 'needs-you' | 'idle' | 'stopping' | 'ended' | 'running';
+
+export interface RunEnd {
+  at: string;
+  reason: EndReason;
+  exitCode: number | null;
+  signal: string | null;
+  forced: boolean;
+  /** The run was cut short, whatever its exit code. */
+  turnOpen: boolean;
+  survivors: number;
+  /** The limit that ended the run, in ms or tokens. */
+  limit: number | null;
+  forensics: string;
+}
+
+export interface RunProcess {
+  pid: number;
+  name: string;
+  startedAt: string;
+  rssBytes: number;
+  /** A server such as tmux, or something inside one, which a stop spares. */
+  shared: boolean;
+}
+
+export const subagentSchema = z.object({ name: z.string(), startedAt: z.string(), endedAt: z.nullable(z.string()) });
+export type Subagent = z.infer<typeof subagentSchema>;
+
+export const finallyOutcomeSchema = z.object({
+  outcome: z.enum(['running', 'succeeded', 'failed', 'timed-out', 'unknown']),
+  exitCode: z.nullable(z.number()),
+});
+export type FinallyOutcome = z.infer<typeof finallyOutcomeSchema>;
+
+export const tickSchema = z.object({
+  tick: z.number(),
+  /** By label. Weed is 1 for dirty and 0 for clean. */
+  metrics: z.record(z.string(), z.number()),
+  phases: z.array(z.object({ name: z.string(), reason: z.nullable(z.string()), seconds: z.nullable(z.number()) })),
+  verdict: z.enum(['first', 'improved', 'flat', 'returned', 'converged']),
+});
+export type Tick = z.infer<typeof tickSchema>;
+
+export const loopSchema = z.object({
+  file: z.string(),
+  convergence: z.object({
+    stalled: z.boolean(),
+    flatTicks: z.number(),
+    sinceTick: z.nullable(z.number()),
+    converged: z.boolean(),
+  }),
+  /** The latest ticks, oldest first. */
+  ticks: z.array(tickSchema),
+  /** The latest subagent calls. */
+  timings: z.array(z.object({ agent: z.string(), durationMs: z.number(), at: z.nullable(z.string()) })),
+});
+export type Loop = z.infer<typeof loopSchema>;
+
+export interface Run {
+  id: string;
+  name: string;
+  harness: string;
+  origin: (typeof ORIGINS)[number];
+  pid: number | null;
+  controllerPid: number | null;
+  cwd: string;
+  startedAt: string;
+  deadline: string | null;
+  state: RunState;
+  /** What the state waits on, such as a tool's name, and since when. */
+  waitingOn: { what: string; since: string } | null;
+  alerts: Alert[];
+  tokens: Tokens;
+  end: RunEnd | null;
+  /** The run's records cannot be read, or may be another run's. `notes` says why. */
+  unreadable: boolean;
+  /** What cannot be seen, limits that are suspended, and bad lines. */
+  notes: string[];
+  limits: Limits;
+  relay: boolean;
+  detached: boolean;
+  /** The editor's profile that started it. */
+  profile: string | null;
+  /** The run that this one was started inside. */
+  parent: string | null;
+  /** The pids above the run, nearest first, by which an editor finds its terminal. */
+  ancestors: number[];
+  processes: RunProcess[];
+  leftovers: RunProcess[];
+  /** The latest subagent calls. */
+  subagents: Subagent[];
+  transcript: string | null;
+  log: string | null;
+  /** The command that resumes the harness's session. */
+  resume: string[] | null;
+  finally: FinallyOutcome | null;
+  /** Set when this run is a traced loop. */
+  loop: Loop | null;
+  /** For a loop, the run that works in its folder, which repeats the loop's alerts. */
+  joinedTo: string | null;
+}
+
+export function standingAlerts(run: Pick<Run, 'alerts'>): Alert[] {
+  return run.alerts
+    .filter((alert) => alert.until === null)
+    .sort((a, b) => ALERT_KINDS.indexOf(a.kind) - ALERT_KINDS.indexOf(b.kind));
+}
+
+/** Runs for people to read: a loop that is joined to a listed run belongs under that run. */
+export function withoutJoinedLoops(runs: Run[]): Run[] {
+  const ids = new Set(runs.map((run) => run.id));
+  return runs.filter((run) => run.joinedTo === null || !ids.has(run.joinedTo));
+}
+
+export function iso(ms: number): string {
+  return new Date(ms).toISOString();
+}

@@ -1,0 +1,18 @@
+// Control characters, line separators, and the marks that reorder text on screen.
+const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text from a user or an agent as one bounded line that a terminal cannot act on. */
+export function plainText(text: string, maxLength = 200): string {
+  const cut = text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text;
+  return cut.replace(UNPRINTABLE, (character) => (/\s/.test(character) ? ' ' : '\ufffd'));
+}
+
+/** A value as an error message shows it. */
+export function quote(value: unknown): string {
+  if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'a list' : 'an object';
+  return typeof value === 'string' ? `"${plainText(value, 80)}"` : String(value);
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+}

@@ -1,0 +1,30 @@
+// Starts Stallwatch's own background processes, free of the run that may have started them.
+import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
+import { parse } from 'node:path';
+import { HOME } from '../store/paths';
+import { withoutMarker } from '../system/markers';
+
+/** How to run the CLI. */
+export interface Program {
+  node: string;
+  script: string;
+}
+
+const RUN_VARIABLES = /^(STALLWATCH_(RUN|DEADLINE|EVENTS|TTL|END_REASON)|CLAUDE_PID|CODEX_THREAD_ID|OPENCODE_PID)$/;
+
+/** The CLI that this process is. */
+export function thisProgram(): Program {
+  return { node: process.execPath, script: __filename };
+}
+
+/** Starts the CLI detached, with no run's markers, in a folder that cannot be unmounted under it. */
+export function startHelper(program: Program, args: string[], stdio: StdioOptions = 'ignore'): ChildProcess {
+  const inherited = Object.entries(process.env).filter(([name]) => !RUN_VARIABLES.test(name));
+  const env = { ...Object.fromEntries(inherited), STALLWATCH_HOME: HOME, ELECTRON_RUN_AS_NODE: '1' };
+  const [command = '', ...rest] = withoutMarker([program.node, program.script, ...args]);
+  const child = spawn(command, rest, { cwd: parse(program.node).root, env, stdio, detached: true, windowsHide: true });
+  // Whoever needs the helper finds that it is not there, and says so.
+  child.on('error', () => child.emit('close'));
+  child.unref();
+  return child;
+}

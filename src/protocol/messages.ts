@@ -1,0 +1,87 @@
+// The JSON-RPC messages between the monitor and its clients: editors, the CLI and controllers.
+import * as z from 'zod/mini';
+import { identitySchema, recordSchema } from '../core/record';
+import type { Traffic } from '../core/stream';
+import type { ReportedRun } from '../core/report';
+import { type Alert, END_REASONS, type Run, type RunProcess } from '../core/run';
+import { traceSpecSchema } from '../core/settings';
+
+/** An id, a unique prefix of one, a name, or `pid:N`. */
+const run = z.string();
+
+const deadlineChange = z.union([
+  z.object({ kind: z.enum(['set', 'extend']), ms: z.number() }),
+  z.object({ kind: z.literal('off') }),
+]);
+
+/** The parameters of each request to the monitor. */
+export const REQUESTS = {
+  hello: z.object({ pid: z.number() }),
+  /** Asks an older monitor to leave, so that a newer client can start its own. */
+  retire: z.object({}),
+  /** Names this client's folders, in place of any before. A `window` is then sent snapshots and notices. */
+  watch: z.object({ folders: z.array(z.string()), traces: z.array(traceSpecSchema), window: z.boolean() }),
+  focus: z.object({ focused: z.boolean() }),
+  /** `filter` is text to find in a run's id, name, harness, folder or ending. */
+  history: z.object({ limit: z.number(), offset: z.number(), filter: z.string() }),
+  report: z.object({ run }),
+  /** Answers when the stop is verified, and fails with the survivors' names if it is not. */
+  stop: z.object({ run, when: z.enum(['gracefully', 'now', 'after-turn']) }),
+  ttl: z.object({ run, change: deadlineChange }),
+  retry: z.object({ run }),
+  delete: z.object({ run }),
+  /** The user's processes that this client may attach to. */
+  processes: z.object({}),
+  /** A controller announces its run, and again whenever the record changes. */
+  control: z.object({ record: recordSchema }),
+};
+
+export interface Snapshot {
+  /** Live runs, ended ones that left processes running, and this client's loops. */
+  runs: Run[];
+  /** Faults that the user should hear of once, such as a broken config or a full disk. */
+  problems: string[];
+  /** Changes whenever the history does. */
+  historyVersion: string;
+}
+
+export interface Results {
+  hello: { version: string; pid: number };
+  retire: null;
+  watch: Snapshot;
+  focus: null;
+  history: { runs: Run[]; problems: string[] };
+  report: ReportedRun;
+  stop: Run;
+  ttl: Run;
+  retry: Run;
+  delete: null;
+  processes: (RunProcess & { cwd: string | null })[];
+  control: null;
+}
+
+export type Method = keyof typeof REQUESTS;
+export type Params<M extends Method> = z.infer<(typeof REQUESTS)[M]>;
+
+/** Something to tell the user once. The monitor sends it to one window. */
+export interface Notice {
+  kind: 'alert' | 'needs-you' | 'turn-finished' | 'limit-ended';
+  /** A sentence that names the run. It holds text from agents. */
+  text: string;
+  run: Run;
+  alert: Alert | null;
+}
+
+/** What the monitor asks of a controller. */
+export const orderSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('stop'), reason: z.enum(END_REASONS), limit: z.nullable(z.number()), now: z.boolean() }),
+  z.object({ kind: z.literal('stop-after-turn') }),
+  z.object({ kind: z.literal('ttl'), change: deadlineChange }),
+  z.object({ kind: z.literal('stop-tool'), processes: z.array(identitySchema) }),
+  z.object({ kind: z.literal('traffic') }),
+  z.object({ kind: z.literal('reset'), port: z.number() }),
+]);
+export type Order = z.infer<typeof orderSchema>;
+
+/** The relay's connections for `traffic`, whether there was one to `reset`, and otherwise null. */
+export type OrderResult = Traffic[] | boolean | null;

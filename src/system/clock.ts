@@ -1,0 +1,24 @@
+import { uptime } from 'node:os';
+import type { Moment } from '../core/deadline';
+
+let slept = 0;
+
+/** Ms since boot. It counts sleep, ignores changes to the system clock, and agrees between processes. */
+export function elapsed(): number {
+  const monotonic = Number(process.hrtime.bigint()) / 1e6;
+  // Linux's monotonic clock stops during sleep. Uptime does not, but is cut to 10 ms, so their largest difference is kept.
+  if (process.platform === 'linux') slept = Math.max(slept, uptime() * 1000 - monotonic - 1);
+  return monotonic + slept;
+}
+
+export function moment(): Moment {
+  return { wall: Date.now(), elapsed: elapsed() };
+}
+
+/** A tick this late means that the machine slept, or that we were suspended. */
+const SLEEP_GAP = 2000;
+
+/** How long we slept, given when a tick was due and when it came. */
+export function sleepBetween(due: number, came: number): number {
+  return came - due >= SLEEP_GAP ? Math.round(came - due) : 0;
+}

@@ -1,0 +1,40 @@
+import { readdirSync, readFileSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
+
+/** Runs a read of something that may be gone or not ours, such as a file in /proc. */
+export function attempt<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}
+
+export function readText(path: string): string | null {
+  return attempt(() => readFileSync(path, 'utf8'));
+}
+
+export function statOf(path: string): Stats | null {
+  return attempt(() => statSync(path, { throwIfNoEntry: false })) ?? null;
+}
+
+export function listFolder(path: string): string[] {
+  return attempt(() => readdirSync(path)) ?? [];
+}
+
+/** Changes whenever the file does. */
+export function stampOf(path: string): string {
+  const stats = statOf(path);
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : '';
+}
+
+/** Replaces a private file whole, so that a reader or a full disk never finds half of it. */
+export function replaceFile(path: string, content: string | Uint8Array): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  try {
+    writeFileSync(draft, content, { mode: 0o600 });
+    renameSync(draft, path);
+  } catch (error) {
+    attempt(() => rmSync(draft));
+    throw error;
+  }
+}
