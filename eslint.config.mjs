@@ -36,7 +36,8 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
-      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      // `return emit(event)` is how a reader says that a row has been dealt with.
+      '@typescript-eslint/no-confusing-void-expression': 'off',
     },
   },
   Object.entries(LAYERS).map(([layer, allowed]) => importRules(layer, allowed)),

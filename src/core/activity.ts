@@ -112,7 +112,7 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, rec
       endTurn(activity, thread, at, record);
       break;
     case 'request-start':
-      thread.turn ??= { since: at, human: false };
+      if (!thread.turn) applyEvent(activity, thread, { type: 'turn-start', human: false, at }, record);
       endRetry(thread, at, record);
       thread.request = { since: Math.max(at, thread.request?.since ?? at), opened: thread.request?.opened ?? at };
       return;

@@ -8,7 +8,7 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-const LONGEST = 3650 * DAY;
+export const LONGEST_DURATION = 3650 * DAY;
 const NUMBER = String.raw`(?:\d+(?:\.\d+)?|\.\d+)`;
 const UNIT = '(?:ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|wks?|weeks?)';
 // The library finds a duration in any text ("5x", "-3s", "1,5h"), so the whole spelling is checked first.
@@ -28,7 +28,8 @@ export function parseDuration(value: string | number, subject: string): number {
   if (ms === null) {
     throw new UserError(`${subject}: ${quote(value)} is not a duration. Write it like 90s, 15m, 1h30m or off.`);
   }
-  if (ms > LONGEST) throw new UserError(`${subject}: ${quote(value)} is longer than the longest duration, 3650d.`);
+  if (ms > LONGEST_DURATION)
+    throw new UserError(`${subject}: ${quote(value)} is longer than the longest duration, 3650d.`);
   // Rounding must not turn a tiny limit into no limit.
   return ms > 0 ? Math.max(1, Math.round(ms)) : 0;
 }

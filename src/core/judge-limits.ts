@@ -4,6 +4,7 @@ import { ceilingOf, type Limits, type StreamLimit } from './limits';
 import type { EndReason } from './run';
 import { awaitedCalls, findLiveWork, findWait, isTurnOpen, openRequests, openThreads, type Sight } from './sight';
 import type { Traffic } from './stream';
+import { spentTokens } from './tokens';
 
 export type Verdict =
   | { action: 'stop'; reason: EndReason; limit: number | null }
@@ -17,8 +18,6 @@ export interface LimitCase {
   limits: Limits;
   /** When a stop after the turn was asked for. */
   afterTurn: number | null;
-  /** Tokens spent since the controller began. */
-  spent: number;
   /** Whether an open request's connection has been looked for lately. Until then its silence is unknown. */
   streamKnown: boolean;
   now: number;
@@ -31,9 +30,9 @@ const AFTER_TURN_PAUSE = 30_000;
 const TURN_SETTLES = 300;
 
 export function judgeLimits(evidence: LimitCase): Verdict[] {
-  const { activity, sight, limits, spent, now } = evidence;
+  const { activity, sight, limits, now } = evidence;
   if (sight.records === 'unreadable') return [];
-  if (limits.maxTokens && spent >= limits.maxTokens)
+  if (limits.maxTokens && spentTokens(activity.tokens) >= limits.maxTokens)
     return [{ action: 'stop', reason: 'tokens', limit: limits.maxTokens }];
   if (findWait(activity, sight, now)) return [];
   return [turn, idle, inactivity, afterTurn, tool].flatMap((rule) => rule(evidence) ?? []);
@@ -49,8 +48,7 @@ function idle(evidence: LimitCase): Verdict | null {
   const { activity, sight, limits, now } = evidence;
   const limit = limits.idleTimeout;
   if (!limit || !isTurnOpen(activity, sight)) return null;
-  const turnStarts = openThreads(activity).map((thread) => thread.turn?.since ?? 0);
-  const quiet = activeTime(activity, Math.max(activity.lastProgress, ...turnStarts), now);
+  const quiet = activeTime(activity, activity.lastProgress, now);
   return quiet < limit ? null : unlessLive(evidence, '--idle-timeout', 'idle', limit, quiet);
 }
 

@@ -40,6 +40,8 @@ export type Deadline = z.infer<typeof deadlineSchema>;
 export const recordSchema = z.object({
   format: z.literal(FORMAT),
   id: z.string().check(z.regex(/^[a-z0-9]+$/)),
+  /** Counts up with each change, so that the newer of two copies is known. */
+  revision: z.number(),
   name: z.string(),
   harness: z.string(),
   origin: z.enum(ORIGINS),
@@ -53,7 +55,8 @@ export const recordSchema = z.object({
   born: z.number(),
   top: z.nullable(identitySchema),
   controller: z.nullable(identitySchema),
-  controlledSince: z.nullable(z.number()),
+  /** Whatever started the controller. */
+  launcher: z.nullable(z.number()),
   /** The value of RLIMIT_LOCKS that marks the run's processes. */
   marker: z.nullable(z.number()),
   /** The tmux or screen server that the run itself was started in. */
@@ -70,13 +73,15 @@ export const recordSchema = z.object({
   cause: z.nullable(z.object({ reason: z.enum(END_REASONS), at: z.number(), limit: z.nullable(z.number()) })),
   /** A stop under way: when it turns to force, and who has had TERM. */
   stopping: z.nullable(z.object({ due: z.number(), asked: z.array(identitySchema) })),
+  /** How many stops have been carried through. */
+  sweeps: z.number(),
   end: z.nullable(
     z.object({ at: z.number(), exitCode: z.nullable(z.number()), signal: z.nullable(z.string()), forced: z.boolean() }),
   ),
   /** The processes found by the controller's last scan. After the end, these are the leftovers. */
   members: z.array(memberSchema),
   finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number() })),
-  /** The controller has nothing more to do. */
+  /** No controller has anything to do for it, so the record is the monitor's to write. */
   released: z.boolean(),
 });
 export type RunRecord = z.infer<typeof recordSchema>;
@@ -88,12 +93,13 @@ export const DEFAULT_GRACE = 30_000;
 export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecord>): RunRecord {
   return {
     format: FORMAT,
+    revision: 0,
     profile: null,
     detached: false,
     parent: null,
     top: null,
     controller: null,
-    controlledSince: null,
+    launcher: null,
     marker: null,
     multiplexer: '',
     deadline: null,
@@ -105,6 +111,7 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     slept: 0,
     cause: null,
     stopping: null,
+    sweeps: 0,
     end: null,
     members: [],
     finally: null,

@@ -75,8 +75,9 @@ export function findWait(activity: Activity, sight: Sight, now: number): { what:
       return { what: needsYou.reason ? `needs you: ${needsYou.reason}` : 'needs you', since: needsYou.since };
   }
   const call = sight.asksUnseen && sight.tools.count === 0 ? awaitedCalls(activity)[0] : undefined;
-  if (!call || now - Math.max(call.since, sight.tools.lastActiveAt) < PROMPT_SUSPECTED_AFTER) return null;
-  return { what: `may need you: ${call.name} has no process`, since: call.since };
+  const since = Math.max(call?.since ?? now, sight.tools.lastActiveAt);
+  if (!call || now - since < PROMPT_SUSPECTED_AFTER) return null;
+  return { what: `may need you: ${call.name} has no process`, since };
 }
 
 /**
@@ -90,6 +91,9 @@ export function findLiveWork(activity: Activity, sight: Sight, within: number, n
   if (subagent) return `a working subagent (${subagent.subagent ?? ''})`;
   return sight.stream && recent(sight.stream.lastReceivedAt, sight.stream.seenAt) ? 'a stream that is receiving' : null;
 }
+
+/** TLS sends bytes of its own just after an upload, which are no answer. */
+const HANDSHAKE_BYTES_WITHIN = 1000;
 
 export interface Doing {
   state: RunState;
@@ -125,7 +129,7 @@ export function findState(activity: Activity, sight: Sight, warnSilence: number,
   const silent =
     activeTime(activity, stream.quietSince, stream.seenAt) >= Math.min(30_000, warnSilence / 2 || Infinity);
   if (silent) return doing('model', 'model, no bytes for', stream.quietSince);
-  return doing('model', stream.lastReceivedAt >= since ? 'model, receiving' : 'model', since);
+  return doing('model', stream.lastReceivedAt > since + HANDSHAKE_BYTES_WITHIN ? 'model, receiving' : 'model', since);
 }
 
 /** How the run stands at `now`, for its forensics. */

@@ -13,6 +13,11 @@ export function quote(value: unknown): string {
   return typeof value === 'string' ? `"${plainText(value, 80)}"` : String(value);
 }
 
+/** `toLocaleString` would cost each process 17 ms to load its tables. */
+export function formatNumber(value: number): string {
+  return String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+  return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
 }

@@ -3,7 +3,7 @@ import prettyBytes from 'pretty-bytes';
 import { formatCountdown, formatDuration } from './duration';
 import { type AlertKind, type EndReason, type FinallyOutcome, type Run, type RunEnd, standingAlerts } from './run';
 import type { RunProcess, RunState, Tick } from './run';
-import { count } from './text';
+import { count, formatNumber } from './text';
 import type { Span } from './timeline';
 import type { Tokens } from './tokens';
 
@@ -116,8 +116,7 @@ export function describeMetrics(tick: Pick<Tick, 'metrics'> | undefined): string
 }
 
 export function describeTokens({ input, output, cacheRead, cacheWrite }: Tokens): string {
-  const number = (value: number) => value.toLocaleString('en-US');
-  return `${number(input)} in, ${number(output)} out, ${number(cacheRead)} cache read, ${number(cacheWrite)} cache write`;
+  return `${formatNumber(input)} in, ${formatNumber(output)} out, ${formatNumber(cacheRead)} cache read, ${formatNumber(cacheWrite)} cache write`;
 }
 
 export function formatBytes(bytes: number): string {

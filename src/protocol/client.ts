@@ -60,7 +60,8 @@ async function greet(address: string, listeners: Listeners): Promise<MonitorClie
   const timer = setTimeout(() => connection.close(), PATIENCE);
   try {
     const monitor = await client.request('hello', { pid: process.pid });
-    if (version.localeCompare(monitor.version, 'en', { numeric: true }) <= 0) return client;
+    if (monitor.version === version || version.localeCompare(monitor.version, 'en', { numeric: true }) < 0)
+      return client;
     await client.request('retire', {});
     await client.closed;
   } catch (error) {

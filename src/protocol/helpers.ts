@@ -10,6 +10,13 @@ export interface Program {
   script: string;
 }
 
+/** The CLI's arguments that make it a controller: of a detached run, and of one that is already running. */
+export const LAUNCH_COMMAND = '__launch';
+export const ATTACH_COMMAND = '__attach';
+
+/** The user name in a relay's address, by which a proxy setting is known to end with its run. */
+export const RELAY_USER = 'stallwatch';
+
 const RUN_VARIABLES = /^(STALLWATCH_(RUN|DEADLINE|EVENTS|TTL|END_REASON)|CLAUDE_PID|CODEX_THREAD_ID|OPENCODE_PID)$/;
 
 /** The CLI that this process is. */
@@ -19,7 +26,9 @@ export function thisProgram(): Program {
 
 /** Starts the CLI detached, with no run's markers, in a folder that cannot be unmounted under it. */
 export function startHelper(program: Program, args: string[], stdio: StdioOptions = 'ignore'): ChildProcess {
-  const inherited = Object.entries(process.env).filter(([name]) => !RUN_VARIABLES.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name, value]) => !RUN_VARIABLES.test(name) && !value?.startsWith(`http://${RELAY_USER}:`),
+  );
   const env = { ...Object.fromEntries(inherited), STALLWATCH_HOME: HOME, ELECTRON_RUN_AS_NODE: '1' };
   const [command = '', ...rest] = withoutMarker([program.node, program.script, ...args]);
   const child = spawn(command, rest, { cwd: parse(program.node).root, env, stdio, detached: true, windowsHide: true });

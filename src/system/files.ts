@@ -1,4 +1,14 @@
-import { readdirSync, readFileSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from 'node:fs';
+import {
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { resolve } from 'node:path';
 
 /** Runs a read of something that may be gone or not ours, such as a file in /proc. */
 export function attempt<T>(read: () => T): T | null {
@@ -37,4 +47,9 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
     attempt(() => rmSync(draft));
     throw error;
   }
+}
+
+/** The path with its links resolved, as a process's working folder is. */
+export function realPath(path: string): string {
+  return attempt(() => realpathSync(path)) ?? resolve(path);
 }

@@ -48,8 +48,12 @@ export function runTags(id: string, marker: number | null): string[] {
 }
 
 /** A run's `--finally` command has a time limit of its own, so it is not marked as the run is. */
+export function finallyMarker(marker: number | null): number | null {
+  return marker === null ? null : marker + 1;
+}
+
 export function finallyTags(id: string, marker: number | null): string[] {
-  return runTags(`${id}/finally`, marker === null ? null : marker + 1);
+  return runTags(`${id}/finally`, finallyMarker(marker));
 }
 
 /** Every mark that a process carries. */

@@ -1,17 +1,13 @@
 import { type Identity, isSame } from '../core/record';
 import { linuxProcesses } from './linux-processes';
-import type { ProcessInfo, ProcessReader } from './process-reader';
+import type { ProcessInfo } from './process-reader';
 import { psProcesses } from './ps-processes';
 import { windowsProcesses } from './windows-processes';
 
 /** `STALLWATCH_READER=ps` gives Linux the reader of macOS, so that it can be tested. */
 export const HAS_PROC = process.platform === 'linux' && process.env.STALLWATCH_READER !== 'ps';
 
-export const reader: ProcessReader = HAS_PROC
-  ? linuxProcesses
-  : process.platform === 'win32'
-    ? windowsProcesses
-    : psProcesses;
+export const reader = HAS_PROC ? linuxProcesses : process.platform === 'win32' ? windowsProcesses : psProcesses;
 
 /** The process as it is now, unless it has gone or its pid is another's. */
 export function findProcess(identity: Identity | null): ProcessInfo | null {

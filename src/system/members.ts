@@ -1,0 +1,124 @@
+// Which processes are a run's. A name, a command line or a terminal never proves that one is.
+import { type Identity, isSame, type KnownMember, type RunRecord, type Seen } from '../core/record';
+import { iso, type RunProcess } from '../core/run';
+import type { Moment } from '../core/deadline';
+import { MONITOR_COMMAND, runTags } from './markers';
+import type { ProcessInfo } from './process-reader';
+import type { ProcessTable } from './process-table';
+import { isSharedServer } from './shared-servers';
+
+export interface Member extends ProcessInfo {
+  /** A shared server or something inside one. It is listed and spared. */
+  shared: boolean;
+  /** It belongs to a run inside this one, whose live controller will ask it to stop. */
+  delegated: boolean;
+  /** It is the controller of a run inside this one. */
+  controls: boolean;
+}
+
+export interface Scope {
+  top: Identity | null;
+  /** Members found before, which may since have left the tree. */
+  known: KnownMember[];
+  tags: string[];
+  /** No member that is known only by a tag is older. */
+  born: number;
+  /** The tmux or screen server that the run itself is in. */
+  multiplexer: string;
+}
+
+/** `ps` gives start times in whole seconds. */
+const BIRTH_SLACK = 1000;
+
+/** The top process, those known and those tagged, with all their descendants. */
+export function findMembers(table: ProcessTable, scope: Scope): Member[] {
+  const tagged = scope.tags.flatMap((tag) => table.withTag(tag, scope.born - BIRTH_SLACK));
+  const members = new Map<number, Member>();
+  const pending: Identity[] = [...(scope.top ? [scope.top] : []), ...scope.known, ...tagged];
+  for (const identity of pending) {
+    const info = members.has(identity.pid) ? null : table.current(identity.pid);
+    if (!info || !isSame(info, identity) || info.pid === process.pid || isMonitor(table, info)) continue;
+    members.set(info.pid, { ...info, shared: false, delegated: false, controls: false });
+    for (const child of table.childrenOf(info)) pending.push(child);
+  }
+  const wasShared = new Set(scope.known.flatMap((known) => (known.shared ? `${known.pid}:${known.start}` : [])));
+  const shared = [...members.values()].filter((member) => {
+    if (isSame(member, scope.top)) return false;
+    if (wasShared.has(`${member.pid}:${member.start}`) || isSharedServer(member, () => table.argv(member.pid)))
+      return true;
+    // A daemon started in a pane has left the server's tree, but still names the server.
+    return ![scope.multiplexer, ''].includes(table.multiplexer(member.pid));
+  });
+  for (const member of withDescendants(table, shared, members)) member.shared = true;
+  return [...members.values()];
+}
+
+function isMonitor(table: ProcessTable, { pid }: ProcessInfo): boolean {
+  return table.argv(pid).at(-1) === MONITOR_COMMAND;
+}
+
+function withDescendants(table: ProcessTable, roots: Member[], members: Map<number, Member>): Set<Member> {
+  const found = new Set(roots);
+  for (const member of found) {
+    for (const { pid } of table.childrenOf(member)) {
+      const child = members.get(pid);
+      if (child) found.add(child);
+    }
+  }
+  return found;
+}
+
+/** What the monitor has sampled of a run. */
+export type Sampled = Pick<Seen, 'members' | 'tags'>;
+
+export function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
+  // A harness's own variable holds a pid or a session, which a later run may have too.
+  const harnessTags = record.end ? [] : (sampled?.tags ?? []);
+  return {
+    top: record.top,
+    known: [...record.members, ...(sampled?.members ?? [])],
+    tags: [...runTags(record.id, record.marker), ...harnessTags],
+    born: record.born,
+    multiplexer: record.multiplexer,
+  };
+}
+
+/** A run's own members, and the controllers and members of those of `others` that were started inside it. */
+export function findRunMembers(
+  table: ProcessTable,
+  record: RunRecord,
+  sampled: Sampled | undefined,
+  others: RunRecord[],
+): Member[] {
+  const members = new Map(findMembers(table, scopeOf(record, sampled)).map((member) => [member.pid, member]));
+  const holds = (identity: Identity | null) => {
+    const member = identity && members.get(identity.pid);
+    return isSame(member, identity) && !member?.shared;
+  };
+  const isInside = ({ id, parent, controller, top, born }: RunRecord) =>
+    id !== record.id && (parent === record.id || holds(controller) || (born >= record.born && holds(top)));
+  for (const inner of others.filter(isInside)) {
+    const outside = others.filter(({ id }) => id !== record.id);
+    const controlling = findMembers(table, { ...scopeOf(inner), top: inner.controller, known: [], tags: [] });
+    for (const member of [...controlling, ...findRunMembers(table, inner, undefined, outside)]) {
+      if (member.pid === inner.controller?.pid) members.set(member.pid, { ...member, controls: true });
+      else members.set(member.pid, { ...member, delegated: member.delegated || controlling.length > 0 });
+    }
+  }
+  return [...members.values()];
+}
+
+export function knownMember({ pid, start, name, shared }: Member): KnownMember {
+  return { pid, start, name, shared };
+}
+
+const MEBIBYTE = 2 ** 20;
+
+/** Rounded, so that a process looks the same from one snapshot to the next unless it has changed. */
+export function viewProcess(
+  { pid, name, born, rssBytes, shared }: ProcessInfo & { shared: boolean },
+  now: Moment,
+): RunProcess {
+  const startedAt = iso(Math.round((now.wall - now.elapsed) / 1000) * 1000 + Math.floor(born / 1000) * 1000);
+  return { pid, name, startedAt, rssBytes: Math.ceil(rssBytes / MEBIBYTE) * MEBIBYTE, shared };
+}

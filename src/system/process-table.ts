@@ -1,0 +1,182 @@
+import { isSame } from '../core/record';
+import { elapsed } from './clock';
+import { multiplexerOf, tagsOf } from './markers';
+import type { ProcessInfo } from './process-reader';
+import { isChildOf, reader } from './processes';
+
+interface Entry {
+  info: ProcessInfo;
+  /** The refresh in which `info` was read. */
+  read: number;
+  /** How many refreshes it has been through while young. */
+  looks: number;
+  argv?: string[];
+  marks?: { tags: string[]; multiplexer: string };
+}
+
+const SHELLS = new Set([
+  'sh',
+  'bash',
+  'dash',
+  'zsh',
+  'ash',
+  'ksh',
+  'mksh',
+  'fish',
+  'csh',
+  'tcsh',
+  'busybox',
+  'pwsh',
+  'cmd',
+]);
+/** A new process may be a fork that has yet to exec, so it is read again until it is this old. */
+const YOUNG = 1500;
+
+export function isShellName(name: string): boolean {
+  return SHELLS.has(name.replace(/^-/, ''));
+}
+
+/** The machine's processes, read once each unless asked for again. One that is new or renamed is in `arrivals`. */
+export class ProcessTable {
+  arrivals: ProcessInfo[] = [];
+  private readonly entries = new Map<number, Entry>();
+  private readonly children = new Map<number, Set<Entry>>();
+  private readonly tagged = new Map<string, Set<Entry>>();
+  private readonly young = new Set<Entry>();
+  private unmarked = new Set<Entry>();
+  private markedSince = Infinity;
+  private markedIn = -1;
+  private refreshes = 0;
+  private lastStarted: number | null = null;
+
+  /** A table of the processes as they are now. */
+  static read(): ProcessTable {
+    const table = new ProcessTable();
+    table.refresh();
+    return table;
+  }
+
+  /** Notices new processes. Throws if they cannot be listed. */
+  refresh(): void {
+    const lastStarted = reader.lastStarted();
+    const first = this.refreshes++ === 0;
+    this.arrivals = [];
+    const now = elapsed();
+    if (first || lastStarted === null || lastStarted !== this.lastStarted) this.list(first);
+    this.lastStarted = lastStarted;
+    for (const entry of this.young) {
+      if (entry.looks++ === 1) this.forgetDetails(entry);
+      if (!this.current(entry.info.pid) || now - entry.info.born > YOUNG) this.young.delete(entry);
+    }
+  }
+
+  private list(first: boolean): void {
+    // A shell can become anything by `exec`, at any age.
+    const reuse = (pid: number) => {
+      const info = this.entries.get(pid)?.info;
+      return info && !isShellName(info.name) ? info : undefined;
+    };
+    const listed = reader.list(first ? undefined : reuse);
+    for (const info of listed) if (info !== this.entries.get(info.pid)?.info) this.put(info);
+    if (listed.length === this.entries.size) return;
+    const alive = new Set(listed.map((info) => info.pid));
+    for (const entry of this.entries.values()) if (!alive.has(entry.info.pid)) this.remove(entry);
+  }
+
+  /** A process as it was last read. */
+  known(pid: number): ProcessInfo | null {
+    return this.entries.get(pid)?.info ?? null;
+  }
+
+  all(): ProcessInfo[] {
+    return [...this.entries.values()].map((entry) => entry.info);
+  }
+
+  /** A process as of this refresh. */
+  current(pid: number): ProcessInfo | null {
+    const entry = this.entries.get(pid);
+    if (!entry || entry.read === this.refreshes) return entry?.info ?? null;
+    const info = reader.get(pid);
+    if (info) this.put(info);
+    else this.remove(entry);
+    return info;
+  }
+
+  childrenOf(parent: ProcessInfo): ProcessInfo[] {
+    const children = this.children.get(parent.pid);
+    return children ? [...children].map((entry) => entry.info).filter((child) => isChildOf(child, parent)) : [];
+  }
+
+  argv(pid: number): string[] {
+    const entry = this.entries.get(pid);
+    return entry ? (entry.argv ??= reader.argv(pid)) : [];
+  }
+
+  multiplexer(pid: number): string {
+    const entry = this.entries.get(pid);
+    return entry ? this.marksOf(entry).multiplexer : '';
+  }
+
+  /** The processes that carry a mark and were born at `since` or later. Older ones' environments are never read. */
+  withTag(tag: string, since: number): ProcessInfo[] {
+    if (since < this.markedSince || this.markedIn !== this.refreshes) {
+      const pending = since < this.markedSince ? this.entries.values() : this.unmarked;
+      this.markedSince = Math.min(since, this.markedSince);
+      this.markedIn = this.refreshes;
+      for (const entry of pending) if (entry.info.born >= this.markedSince) this.marksOf(entry);
+      this.unmarked = new Set();
+    }
+    return [...(this.tagged.get(tag) ?? [])].map((entry) => entry.info).filter((info) => info.born >= since);
+  }
+
+  private marksOf(entry: Entry): NonNullable<Entry['marks']> {
+    if (entry.marks) return entry.marks;
+    const env = reader.environment(entry.info.pid);
+    entry.marks = { tags: tagsOf(env, reader.marker(entry.info.pid)), multiplexer: multiplexerOf(env) };
+    for (const tag of entry.marks.tags) index(this.tagged, tag, entry);
+    return entry.marks;
+  }
+
+  private put(info: ProcessInfo): void {
+    let entry = this.entries.get(info.pid);
+    if (entry && isSame(entry.info, info)) {
+      const before = entry.info;
+      entry.info = info;
+      entry.read = this.refreshes;
+      if (before.name !== info.name) this.forgetDetails(entry);
+      if (before.ppid === info.ppid) return;
+      unindex(this.children, before.ppid, entry);
+    } else {
+      if (entry) this.remove(entry);
+      entry = { info, read: this.refreshes, looks: 0 };
+      this.entries.set(info.pid, entry);
+      this.young.add(entry);
+      this.forgetDetails(entry);
+    }
+    index(this.children, info.ppid, entry);
+  }
+
+  private forgetDetails(entry: Entry): void {
+    for (const tag of entry.marks?.tags ?? []) unindex(this.tagged, tag, entry);
+    entry.marks = entry.argv = undefined;
+    this.unmarked.add(entry);
+    this.arrivals.push(entry.info);
+  }
+
+  private remove(entry: Entry): void {
+    for (const tag of entry.marks?.tags ?? []) unindex(this.tagged, tag, entry);
+    unindex(this.children, entry.info.ppid, entry);
+    this.entries.delete(entry.info.pid);
+    this.young.delete(entry);
+    this.unmarked.delete(entry);
+  }
+}
+
+function index<Key>(map: Map<Key, Set<Entry>>, key: Key, entry: Entry): void {
+  map.set(key, (map.get(key) ?? new Set()).add(entry));
+}
+
+function unindex<Key>(map: Map<Key, Set<Entry>>, key: Key, entry: Entry): void {
+  const entries = map.get(key);
+  if (entries?.delete(entry) && entries.size === 0) map.delete(key);
+}
