@@ -1,0 +1,13 @@
+// buzz-acp: it keeps only a plain-text log, so all that can be read of it is the harnesses that it starts.
+import type { Harness } from './harness';
+
+export const buzzAcp: Harness = {
+  name: 'buzz-acp',
+  programs: /^buzz-acp$/,
+  chores: /^help$/,
+  isHeadless: () => false,
+  asksUnseen: false,
+  matchedByFolder: false,
+  // It drains for 30 s on TERM.
+  grace: 60_000,
+};

@@ -1,0 +1,101 @@
+// Claude Code: a registry file for each process names the session, whose transcript and subagents lie beside each other.
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import type { Event } from '../core/events';
+import { attempt, listFolder, readText, stampOf, statOf } from '../system/files';
+import { claudeTranscript } from './claude-transcript';
+import type { Harness, HarnessProcess, Located } from './harness';
+
+export const claude: Harness = {
+  name: 'claude',
+  programs: /^claude(-code)?$/,
+  chores:
+    /^(mcp|config|update|upgrade|install|doctor|plugins?|auth|setup-token|--ripgrep|--chrome-native-host|--type=.*)$/,
+  isHeadless: (args) =>
+    args.some((arg) => arg === '-p' || arg === '--print') && !/--input-format[ =]stream/.test(args.join(' ')),
+  asksUnseen: false,
+  matchedByFolder: false,
+  records: { format: claudeTranscript, createLocator, resume: (session) => ['claude', '--resume', session] },
+  tags: (pids) => pids.map((pid) => `CLAUDE_PID=${pid}`),
+};
+
+const registrySchema = z.object({
+  sessionId: z.string().check(z.regex(/^[\w-]+$/)),
+  cwd: z.optional(z.string()),
+  procStart: z.optional(z.union([z.string(), z.number()])),
+  status: z.optional(z.string()),
+  waitingFor: z.catch(z.string(), ''),
+  statusUpdatedAt: z.optional(z.number()),
+});
+type Registry = z.infer<typeof registrySchema> & { writtenAt: number };
+
+const SEARCH_EVERY = 5000;
+
+function createLocator(process: HarnessProcess): (now: number) => Located {
+  const root = process.env.CLAUDE_CONFIG_DIR || join(process.home, '.claude');
+  let stamp = '';
+  let registry: Registry | undefined;
+  let found: { session: string; stem: string } | undefined;
+  let searchedAt = -Infinity;
+  let status: Event | undefined;
+
+  function findStem({ sessionId, cwd, status }: Registry, now: number): string | undefined {
+    const projects = join(root, 'projects');
+    const holds = (project: string) => statOf(join(projects, project, `${sessionId}.jsonl`)) !== null;
+    const usual = (cwd ?? process.cwd ?? '').replace(/[^a-zA-Z0-9]/g, '-');
+    if (holds(usual)) return join(projects, usual, sessionId);
+    // A very long folder name is shortened, and a session can be resumed from another folder.
+    if (status !== 'busy' || now - searchedAt < SEARCH_EVERY) return undefined;
+    searchedAt = now;
+    const project = listFolder(projects).find(holds);
+    return project && join(projects, project, sessionId);
+  }
+
+  return (now) => {
+    const paths = process.chain.map(({ pid }) => join(root, 'sessions', `${pid}.json`));
+    const latest = paths.map(stampOf).join();
+    if (latest !== stamp) {
+      // It is removed at exit and can be caught half written. Either way, what it last said stands.
+      const read = paths.map((path, index) => readRegistry(path, process, index)).find(Boolean);
+      if (read || !/\d/.test(latest)) stamp = latest;
+      if (read) status = statusOf(read, registry);
+      registry = read ?? registry;
+    }
+    if (!registry) return { records: [] };
+    if (found?.session !== registry.sessionId) {
+      const stem = findStem(registry, now);
+      found = stem ? { session: registry.sessionId, stem } : undefined;
+    }
+    if (!found) return { records: [], status: registry.status === 'busy' ? undefined : status };
+    return { records: [{ path: `${found.stem}.jsonl`, session: found.session }, ...subagentsOf(found.stem)], status };
+  };
+}
+
+/** The file outlives a killed process, so it counts only if it is about this one. */
+function readRegistry(path: string, { chain, startedAt }: HarnessProcess, index: number): Registry | undefined {
+  const registry = attempt(() => registrySchema.parse(JSON.parse(readText(path) ?? '')));
+  const writtenAt = statOf(path)?.mtimeMs ?? 0;
+  const info = chain[index];
+  if (!registry || !info) return undefined;
+  // `procStart` is in /proc's terms, which only the reader that knows sessions shares.
+  const comparable = registry.procStart !== undefined && info.session !== null;
+  const current = comparable ? String(registry.procStart) === info.start : writtenAt >= startedAt - 1000;
+  return current ? { ...registry, writtenAt } : undefined;
+}
+
+function statusOf({ status, waitingFor, statusUpdatedAt, writtenAt }: Registry, before?: Registry): Event | undefined {
+  const at = statusUpdatedAt ?? writtenAt;
+  if (status === 'waiting') return { type: 'needs-you', reason: waitingFor, at };
+  if (status === 'idle' || status === 'shell') return { type: 'turn-end', at };
+  return before?.status === 'waiting' ? { type: 'progress', at } : undefined;
+}
+
+function subagentsOf(stem: string): Located['records'] {
+  const folder = join(stem, 'subagents');
+  const names = statOf(folder) && attempt(() => readdirSync(folder, { recursive: true, encoding: 'utf8' }));
+  return (names ?? []).flatMap((name) => {
+    const session = /agent-([\w-]+)\.jsonl$/.exec(name)?.[1];
+    return session ? { path: join(folder, name), session } : [];
+  });
+}

@@ -1,0 +1,103 @@
+// What an adapter provides. Adding a harness is one file that fills in `Harness`, and one line in `all.ts`.
+import * as z from 'zod/mini';
+import type { Event } from '../core/events';
+import type { ProcessInfo, Environment } from '../system/process-reader';
+
+/** `thread` tells apart the conversations in one file or database. */
+export type Emit = (event: Event, thread?: string) => void;
+
+/** `ignored` is a row that we know to say nothing, and `unknown` one of a type that we have not met. */
+export type Reading = 'read' | 'ignored' | 'unknown' | { bad: string };
+
+export interface RowReader {
+  /** `now` is the time to give a row that has none. */
+  read(row: unknown, emit: Emit, now: number): Reading;
+  /** Called when no more rows are at hand. */
+  flush?(emit: Emit): void;
+}
+
+export interface Format {
+  name: string;
+  recognises(row: unknown): boolean;
+  createReader(path: string): RowReader;
+  /** For records that are not a file of JSON lines. */
+  createFeed?(record: RecordRef, since: number, sink: (row: unknown) => void): Feed;
+}
+
+/** Where rows come from. */
+export interface Feed {
+  /** There are rows that have not been handed over yet. */
+  readonly behind: boolean;
+  readonly modifiedAt: number | null;
+  /** Hands over what is new, and says whether anything was. Throws if it cannot be read. */
+  poll(): boolean;
+  close?(): void;
+}
+
+export interface RecordRef {
+  path: string;
+  /** The session's id, or a subagent's. A feed that finds its own sessions keeps their ids here. */
+  session: string;
+  /** The process that writes it, while that lives. */
+  writer?: HarnessProcess;
+}
+
+/** One running harness, however many wrappers it has. */
+export interface HarnessProcess {
+  /** The outermost wrapper first. */
+  chain: ProcessInfo[];
+  startedAt: number;
+  cwd: string | null;
+  env: Environment;
+  home: string;
+  /** When another of the same harness was last seen in the same folder. Infinity while one is. */
+  rivalSeenAt: number;
+}
+
+export interface Located {
+  /** The records that it writes now, the main session's first. */
+  records: RecordRef[];
+  /** What the harness says of itself apart from its records. */
+  status?: Event;
+}
+
+export interface Harness {
+  name: string;
+  /** The names of its programs and scripts, without extension. */
+  programs: RegExp;
+  /** First arguments with which it is no agent. */
+  chores: RegExp;
+  isHeadless(args: string[]): boolean;
+  /** In a terminal, it can ask for approval without leaving a record. */
+  asksUnseen: boolean;
+  /** Its records are matched by folder and time, so two in one folder cannot be told apart. */
+  matchedByFolder: boolean;
+  grace?: number;
+  records?: {
+    format: Format;
+    /** Gives a function that is called at each sample, and may remember what it has found. */
+    createLocator(process: HarnessProcess): (now: number) => Located;
+    resume(session: string): string[];
+  };
+  /** The variables, as `NAME=value`, that it gives its tools. */
+  tags?(pids: number[], sessions: string[]): string[];
+}
+
+export const typedRow = z.object({ type: z.string() });
+export const count = z.catch(z.number().check(z.gte(0)), 0);
+
+/** The time of a row, or `now` if it has none. */
+export function timeOf(timestamp: string | null | undefined, now: number): number {
+  return (timestamp && Date.parse(timestamp)) || now;
+}
+
+/** Parses a row and hands it on. One that does not fit is bad, and the cause names the field but not its value. */
+export function readWith<Row>(schema: z.ZodMiniType<Row>, row: unknown, use: (row: Row) => void): Reading {
+  const parsed = schema.safeParse(row);
+  if (!parsed.success) {
+    const field = parsed.error.issues[0]?.path.join('.');
+    return { bad: field ? `its "${field}" is missing or not as expected` : 'it is not a JSON object' };
+  }
+  use(parsed.data);
+  return 'read';
+}
