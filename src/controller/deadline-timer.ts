@@ -1,0 +1,26 @@
+import { elapsed, sleepBetween } from '../system/clock';
+
+/** Timers stop during sleep on Linux and overflow at 24.8 days, so no wait is longer than this. */
+const TICK = 1000;
+
+/** Calls `onTick` every second and at `due()`, telling it how long the machine has just slept. */
+export class DeadlineTimer {
+  private timer: NodeJS.Timeout | undefined;
+  private expected = elapsed();
+
+  constructor(
+    private readonly due: () => number,
+    private readonly onTick: (slept: number) => void,
+  ) {}
+
+  /** Ticks now, as after a change of deadline, and goes on from here. */
+  readonly tick = (): void => {
+    clearTimeout(this.timer);
+    const ticked = elapsed();
+    this.onTick(sleepBetween(this.expected, ticked));
+    const now = elapsed();
+    const wait = this.due() > ticked ? Math.max(1, Math.min(TICK, Math.ceil(this.due() - now))) : TICK;
+    this.expected = now + wait;
+    this.timer = setTimeout(this.tick, wait);
+  };
+}

@@ -1,0 +1,60 @@
+// Starts the harness on our own streams and in our own process group, as a shell would.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { accessSync, constants } from 'node:fs';
+import { resolve } from 'node:path';
+import { EXIT } from '../core/ending';
+import { codeOf, messageOf } from '../core/errors';
+import { quote } from '../core/text';
+import { attempt, statOf } from '../system/files';
+import { withMarker } from '../system/markers';
+import type { Environment } from '../system/process-reader';
+
+export interface StartFailure {
+  exitCode: number;
+  message: string;
+}
+
+export async function startHarness(
+  command: string[],
+  cwd: string,
+  env: Environment,
+  marker: number | null,
+): Promise<ChildProcess | StartFailure> {
+  const [program = ''] = command;
+  const windows = process.platform === 'win32';
+  // npm's .cmd shims do not start without a shell, and this library knows how to quote for one.
+  const start = windows ? (await import('cross-spawn')).default : spawn;
+  const refusal = windows ? null : checkProgram(program, cwd, env.PATH);
+  if (refusal) return refusal;
+  try {
+    const [file = '', ...args] = withMarker(marker, command);
+    const child = start(file, args, { cwd, env, stdio: 'inherit' });
+    if (child.pid !== undefined) return child;
+    throw await new Promise<Error>((settle) => child.once('error', settle));
+  } catch (error) {
+    return codeOf(error) === 'ENOENT' ? notFound(program) : cannotRun(program, messageOf(error));
+  }
+}
+
+/** Behind `prlimit`, a command that could not start would look like one that exited with 126 or 127. */
+function checkProgram(program: string, cwd: string, path = '/usr/bin:/bin'): StartFailure | null {
+  const candidates = program.includes('/')
+    ? [resolve(cwd, program)]
+    : path.split(':').map((folder) => resolve(cwd, folder, program));
+  let refusal = notFound(program);
+  for (const candidate of program === '' ? [] : candidates) {
+    const stats = statOf(candidate);
+    if (stats?.isFile() && attempt(() => (accessSync(candidate, constants.X_OK), true))) return null;
+    if (stats?.isFile()) refusal = cannotRun(program, 'it is not executable');
+    else if (stats && program.includes('/')) refusal = cannotRun(program, 'it is not a file');
+  }
+  return refusal;
+}
+
+function notFound(program: string): StartFailure {
+  return { exitCode: EXIT.notFound, message: `${quote(program)}: command not found.` };
+}
+
+function cannotRun(program: string, why: string): StartFailure {
+  return { exitCode: EXIT.cannotRun, message: `${quote(program)} cannot be run: ${why}.` };
+}

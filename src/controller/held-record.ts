@@ -1,0 +1,62 @@
+import { advanceEnding, type EndingEvent } from '../core/ending';
+import { messageOf } from '../core/errors';
+import { isSame, type RunRecord } from '../core/record';
+import { claimant } from '../store/claims';
+import { HOME, runFile } from '../store/paths';
+import { saveRecord, type Secrets, writeSecrets } from '../store/records';
+import { statOf } from '../system/files';
+import { self } from '../system/processes';
+import { say } from './terminal';
+
+/** Another controller took the run over while this one was suspended. */
+export class Replaced extends Error {}
+
+/** A controller's record of its run. A disk that fails is reported once, and holds up nothing. */
+export class HeldRecord {
+  onChange: () => void = () => undefined;
+  private warned = false;
+
+  constructor(
+    public value: RunRecord,
+    readonly secrets: Secrets | null,
+    /** False for a controller that had to go ahead without writing its claim. */
+    private readonly checksClaim = true,
+  ) {}
+
+  /** Throws `Replaced` unless the run is still this controller's. */
+  assertHeld(): void {
+    const claims = runFile(this.value.id, 'claims');
+    const holder = this.checksClaim && statOf(claims) ? claimant(claims) : null;
+    if (holder && !isSame(holder, self())) throw new Replaced();
+  }
+
+  update(changes: Partial<RunRecord>): void {
+    this.assertHeld();
+    this.value = { ...this.value, ...changes, revision: this.value.revision + 1 };
+    this.write(() => saveRecord(this.value));
+    this.onChange();
+  }
+
+  advance(event: EndingEvent, changes: Partial<RunRecord> = {}): void {
+    this.update({ ...advanceEnding(this.value, event, Date.now()), ...changes });
+  }
+
+  /** Writes all of the run's files, as at its start or after the state folder has been deleted. */
+  saveAll(): void {
+    const { secrets } = this;
+    this.update({});
+    if (secrets && (secrets.finally || secrets.relay)) this.write(() => writeSecrets(this.value.id, secrets));
+  }
+
+  private write(save: () => void): void {
+    try {
+      save();
+    } catch (error) {
+      if (!this.warned)
+        say(
+          `cannot write to ${HOME} (${messageOf(error)}). The TTL holds, but the run may go unrecorded and unwatched.`,
+        );
+      this.warned = true;
+    }
+  }
+}

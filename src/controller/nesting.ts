@@ -1,0 +1,29 @@
+import type { Moment } from '../core/deadline';
+import { isSame } from '../core/record';
+import { liveRecords, readRecord } from '../store/records';
+import { attempt } from '../system/files';
+import { multiplexerOf } from '../system/markers';
+import { ancestorsOf, reader, self } from '../system/processes';
+import { isSharedServer } from '../system/shared-servers';
+
+/** The run that this process is inside, and how long it has to go if it has a deadline. */
+export function findOuterRun(now: Moment): { id: string | null; left: number | undefined } | null {
+  const { STALLWATCH_RUN: id, STALLWATCH_DEADLINE: deadline, STALLWATCH_END_REASON: inFinally } = process.env;
+  const marker = reader.marker(process.pid);
+  if (inFinally || (!id && !deadline && marker === null)) return null;
+
+  const live = liveRecords();
+  const outer = live.find((run) => marker !== null && run.marker === marker) ?? live.find((run) => run.id === id);
+  if (!outer) {
+    // The outer run has another state folder, or else it is over and these variables have outlived it.
+    const left = Number(deadline) - now.wall;
+    return left > 0 && !(id && attempt(() => readRecord(id))) ? { id: null, left } : null;
+  }
+  // A tmux server or an editor that a run started passes its markers to what the user opens there later.
+  const above = ancestorsOf(self());
+  const top = above.findIndex((ancestor) => isSame(ancestor, outer.top));
+  const between = top === -1 ? above.filter((ancestor) => ancestor.born >= outer.born) : above.slice(0, top);
+  if (between.some((ancestor) => isSharedServer(ancestor, () => reader.argv(ancestor.pid)))) return null;
+  if (![outer.multiplexer, ''].includes(multiplexerOf(process.env))) return null;
+  return { id: outer.id, left: outer.deadline ? Math.max(0, outer.deadline.due - now.elapsed) : undefined };
+}

@@ -1,0 +1,72 @@
+// Everything about a run that is decided before it starts, its deadline first of all.
+import { basename } from 'node:path';
+import { deadlineIn, nestBudget } from '../core/deadline';
+import { formatDuration } from '../core/duration';
+import { type Limits, STREAM_LIMITS } from '../core/limits';
+import { DEFAULT_GRACE, FORMAT, newRecord, type RunRecord } from '../core/record';
+import { plainText } from '../core/text';
+import { recognise } from '../harnesses/recognise';
+import { newRunId, type Secrets } from '../store/records';
+import { moment } from '../system/clock';
+import { multiplexerOf, newMarker } from '../system/markers';
+import { here } from '../system/place';
+import { self } from '../system/processes';
+import { findOuterRun } from './nesting';
+import { say } from './terminal';
+
+export interface RunOptions {
+  command: string[];
+  limits: Limits;
+  grace: number | undefined;
+  name: string | undefined;
+  profile: string | undefined;
+  detach: boolean;
+  relay: boolean;
+  finally: Secrets['finally'];
+}
+
+export interface Plan {
+  record: RunRecord;
+  secrets: Secrets;
+  command: string[];
+}
+
+/** Electron programs break on the first, and the rest speak of an outer run. */
+const NOT_INHERITED = /^(ELECTRON_RUN_AS_NODE|STALLWATCH_(RUN|DEADLINE|EVENTS|END_REASON))$/;
+
+export function planRun(options: RunOptions): Plan {
+  const { command, limits } = options;
+  const now = moment();
+  const harness = recognise(command)?.harness;
+  const outer = findOuterRun(now);
+  const own = { ttl: limits.ttl, grace: options.grace ?? harness?.grace ?? DEFAULT_GRACE };
+  const { ttl, grace } = outer?.left === undefined ? own : nestBudget(own.ttl, own.grace, outer.left);
+  if (outer?.left !== undefined && ttl !== undefined && (ttl !== own.ttl || grace !== own.grace)) {
+    const budget = `a TTL of ${formatDuration(ttl)} and a grace of ${formatDuration(grace)}`;
+    say(
+      `the outer run has ${formatDuration(outer.left)} left before its deadline, so this one is clamped to ${budget}.`,
+    );
+  }
+  const record = newRecord({
+    id: newRunId(),
+    name: plainText(options.name?.trim() || options.profile || basename(command[0] ?? '').split(/\s/)[0] || 'run', 100),
+    harness: harness?.name ?? 'other',
+    origin: 'launched',
+    cwd: process.cwd(),
+    profile: options.profile ?? null,
+    detached: options.detach,
+    parent: outer?.id ?? null,
+    place: here(),
+    startedAt: now.wall,
+    born: self().born,
+    launcher: self().ppid,
+    marker: newMarker(),
+    multiplexer: multiplexerOf(process.env),
+    deadline: ttl === undefined ? null : deadlineIn(ttl, now),
+    grace,
+    limits: ttl === undefined ? limits : { ...limits, ttl },
+    relay: options.relay || STREAM_LIMITS.some((name) => name in limits),
+  });
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name)));
+  return { record, secrets: { format: FORMAT, env, finally: options.finally, relay: null }, command };
+}

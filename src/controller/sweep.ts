@@ -1,0 +1,107 @@
+// The stop: ask, wait, force, and scan until nothing is found. No other file sends a run's processes a signal.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Identity, identityOf, isSame } from '../core/record';
+import { elapsed } from '../system/clock';
+import { attempt } from '../system/files';
+import type { Member } from '../system/members';
+import { isShellName, ProcessTable } from '../system/process-table';
+import { findProcess, reader } from '../system/processes';
+
+export interface SweepTarget {
+  top: Identity | null;
+  /** Whether a marker will find the top process's descendants once it has gone. If not, they are scanned for first. */
+  marked: boolean;
+  /** `known` are those that the last scan found. */
+  scan(table: ProcessTable, known: Member[]): Member[];
+  /** When asking turns to force, on the elapsed clock. It can move nearer meanwhile. */
+  forceDue(): number;
+  /** Those that had TERM from an earlier controller. */
+  asked?: Identity[];
+  /** May throw, to give the stop up. */
+  beforeScan?(): void;
+  /** Called before each round of TERM. */
+  beforeAsking?(asked: Identity[], members: Member[]): void;
+}
+
+export interface Swept {
+  forced: boolean;
+  /** The shared processes that were spared, and any that KILL did not end. */
+  left: Member[];
+}
+
+/** How long KILL is repeated before what remains is called a survivor. */
+const KILL_FOR = 5000;
+/** The controllers of inner runs get this long after their processes' KILL to record it. */
+const INNER_RECORDS_IN = 500;
+const EMPTY_SCANS = 5;
+
+export async function sweep(target: SweepTarget): Promise<Swept> {
+  const began = elapsed();
+  const asked = new Map((target.asked ?? []).map((identity) => [identity.pid, identity]));
+  // On Windows every signal is a hard kill.
+  const forceDue = () => (process.platform === 'win32' ? began : target.forceDue());
+  let members: Member[] = [];
+  let forcingSince: number | undefined;
+  let forced = false;
+  let emptyScans = 0;
+
+  const ask = (wanted: Identity[]) => {
+    const fresh = wanted.filter((identity) => !isSame(asked.get(identity.pid), identity)).map(identityOf);
+    if (fresh.length === 0) return;
+    for (const identity of fresh) asked.set(identity.pid, identity);
+    target.beforeAsking?.([...asked.values()], members);
+    // A stopped process acts on TERM only after CONT.
+    for (const identity of fresh) send(identity, 'SIGTERM', 'SIGCONT');
+  };
+
+  const top = target.marked && began < forceDue() ? attempt(() => findProcess(target.top)) : null;
+  if (top && !isShellName(top.name)) ask([top]);
+
+  for (let table = new ProcessTable(), pause = 2; ; pause = Math.min(pause * 1.5, reader.interval / 10)) {
+    target.beforeScan?.();
+    const startedBefore = reader.lastStarted();
+    const found = attempt(() => (table.refresh(), target.scan(table, members)));
+    if (!found) {
+      // Unknown is not "none", and nothing is signalled on a guess.
+      await sleep(reader.interval);
+      continue;
+    }
+    members = found;
+    const alive = members.filter((member) => !member.shared);
+    const now = elapsed();
+    if (alive.length === 0) {
+      // Only a scan from scratch counts, and one during which nothing could have forked out of sight.
+      const still = startedBefore !== null && startedBefore === reader.lastStarted();
+      if (++emptyScans >= (still ? 2 : EMPTY_SCANS)) return { forced, left: members };
+      table = new ProcessTable();
+      continue;
+    }
+    emptyScans = 0;
+    if (now >= forceDue()) {
+      forcingSince ??= now;
+      if (now - forcingSince > KILL_FOR) return { forced, left: members };
+      const waiting = now - forcingSince < INNER_RECORDS_IN;
+      for (const member of alive) forced = (!(member.controls && waiting) && send(member, 'SIGKILL')) || forced;
+      if (now - forcingSince < INNER_RECORDS_IN * 2) pause = 2;
+    } else {
+      const topMember = alive.find((member) => isSame(member, target.top));
+      if (!topMember || now >= (began + forceDue()) / 2) ask(alive.filter((member) => !member.delegated));
+      else if (!asked.has(topMember.pid)) ask(throughShells(topMember, alive));
+    }
+    await sleep(now >= forceDue() ? pause : Math.max(1, Math.min(pause, forceDue() - elapsed())));
+  }
+}
+
+/** A process and, if it is a shell, which forwards nothing, its children. */
+function throughShells(parent: Member, members: Member[]): Member[] {
+  const children = isShellName(parent.name)
+    ? members.filter((each) => each.ppid === parent.pid && !each.delegated)
+    : [];
+  return [parent, ...children.flatMap((child) => throughShells(child, members))];
+}
+
+/** Signals a process if it is still the one that was meant. One that refuses is found again by the next scan. */
+export function send(identity: Identity, ...signals: NodeJS.Signals[]): boolean {
+  if (!attempt(() => findProcess(identity))) return false;
+  return signals.map((signal) => attempt(() => process.kill(identity.pid, signal)))[0] === true;
+}
