@@ -1,0 +1,41 @@
+// `stop`, `ttl` and `retry`.
+import { formatDuration, parseDeadlineChange } from '../core/duration';
+import { describeEnd, describeProcess } from '../core/wording';
+import { ask } from './ask';
+import { line, print } from './output';
+
+export async function stop(
+  wanted: string,
+  { now, afterTurn }: { now?: boolean; afterTurn?: boolean },
+): Promise<number> {
+  const when = now ? 'now' : afterTurn ? 'after-turn' : 'gracefully';
+  const run = await ask((monitor) => monitor.request('stop', { run: wanted, when }));
+  const ending = run.end ? describeEnd(run.end) : 'stopped';
+  const text = run.end?.reason === 'stopped' ? ending : `${ending}; nothing of it is left running`;
+  const forced = process.platform === 'win32' ? ['On Windows every stop is forced.'] : [];
+  const spared = run.leftovers.map(
+    (left) => `${describeProcess(left, Date.now())}. To stop it too: stallwatch stop pid:${left.pid}`,
+  );
+  await print([`${run.name} (${run.id}): ${text}.`, ...forced, ...spared].map(line).join('\n'));
+  return 0;
+}
+
+export async function ttl(wanted: string, duration: string): Promise<number> {
+  const change = parseDeadlineChange(duration);
+  // An extension that may have been made must not be made again.
+  const run = await ask(
+    (monitor) => monitor.request('ttl', { run: wanted, change }),
+    change.kind === 'extend' ? 1 : undefined,
+  );
+  const deadline = run.deadline
+    ? `stops in ${formatDuration(Date.parse(run.deadline) - Date.now())}, at ${run.deadline}`
+    : 'has no deadline';
+  await print(line(`${run.name} (${run.id}) ${deadline}.`));
+  return 0;
+}
+
+export async function retry(wanted: string): Promise<number> {
+  const run = await ask((monitor) => monitor.request('retry', { run: wanted }), 1);
+  await print(line(`${run.name} (${run.id}): its model request was reset.`));
+  return 0;
+}

@@ -1,0 +1,23 @@
+// The `stallwatch` command, and the entry point of controllers and the monitor. Each part is loaded only when it is used.
+import { writeSync } from 'node:fs';
+import { EXIT } from '../core/ending';
+import { UserError } from '../core/errors';
+import { ATTACH_COMMAND, LAUNCH_COMMAND } from '../protocol/helpers';
+import { MONITOR_COMMAND } from '../system/markers';
+
+async function main([command, id = '']: string[]): Promise<number> {
+  if (command === MONITOR_COMMAND) await (await import('../monitor/serve')).serve();
+  else if (command === LAUNCH_COMMAND) await (await import('../controller/detach')).launchDetached();
+  else if (command === ATTACH_COMMAND) await (await import('../controller/attach')).attach(id);
+  else return (await import('./program')).runProgram();
+  return 0;
+}
+
+main(process.argv.slice(2)).then(
+  (code) => process.exit(code),
+  (error: unknown) => {
+    const text = error instanceof Error ? (error instanceof UserError ? error.message : error.stack) : String(error);
+    writeSync(2, `stallwatch: ${text ?? ''}\n`);
+    process.exit(EXIT.failure);
+  },
+);

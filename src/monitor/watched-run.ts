@@ -1,0 +1,309 @@
+// One live run in the monitor: it samples the run, judges it, and keeps what it has seen on disk.
+import { type Activity, addPause, newActivity, shiftTimes } from '../core/activity';
+import { findAlerts, findDeadlineAlert, findLeftoversAlert, type Finding, reconcileAlerts } from '../core/alerts';
+import type { Moment } from '../core/deadline';
+import { HOUR, MINUTE, SECOND } from '../core/duration';
+import { advanceEnding } from '../core/ending';
+import { judgedLimits } from '../core/limits';
+import { isSame, newSeen, type RunRecord, type Seen } from '../core/record';
+import { iso, type Run } from '../core/run';
+import type { Settings } from '../core/settings';
+import { findState, findWait, RECORDS_ONLY, type Sight, takeEvidence } from '../core/sight';
+import type { TimelineEntry } from '../core/timeline';
+import { spentTokens } from '../core/tokens';
+import { viewRun } from '../core/view';
+import { closeRun, logOf } from '../store/history';
+import { runFile } from '../store/paths';
+import { readRecord, readSeen, saveRecord, writeSeen } from '../store/records';
+import { attempt, stampOf, statOf } from '../system/files';
+import { findRunMembers, knownMember, type Member, viewProcess } from '../system/members';
+import type { ProcessTable } from '../system/process-table';
+import { ancestorsOf } from '../system/processes';
+import { ControllerLine } from './controller-line';
+import type { Discovery } from './discovery';
+import { Enforcer } from './enforcer';
+import { LauncherWatch } from './launcher';
+import { RunProcesses } from './run-processes';
+import { RunRecords } from './run-records';
+import { RunStream } from './run-stream';
+import { TimelineWriter } from './timeline-writer';
+
+export interface SampleContext {
+  table: ProcessTable;
+  discovery: Discovery;
+  settings: Settings;
+  /** Every live run's record. */
+  records: RunRecord[];
+  /** The run that has each process. Runs are sampled innermost first. */
+  owners: Map<number, WatchedRun>;
+  wokeAt: number;
+  now: Moment;
+}
+
+const SAVE_EVERY = 10 * SECOND;
+
+export class WatchedRun {
+  readonly seen: Seen;
+  readonly activity: Activity;
+  readonly timeline: TimelineWriter;
+  readonly records: RunRecords;
+  readonly processes = new RunProcesses();
+  readonly stream = new RunStream();
+  readonly enforcer = new Enforcer(this);
+  readonly line: ControllerLine;
+  sight: Sight = { ...RECORDS_ONLY, records: 'unreadable' };
+  members: Member[] = [];
+  /** The alerts of the loops that are joined to it. */
+  loopFindings: Finding[] = [];
+  /** On the elapsed clock. */
+  sampledAt = -Infinity;
+  private readonly launcher: LauncherWatch;
+  private stamp = '';
+  private fault = false;
+  private seenAlive = false;
+  private ancestors: number[] | undefined;
+  private saved = { at: -Infinity, urgent: '', whole: '' };
+  private charted = { at: -Infinity, cpuMs: 0 };
+
+  constructor(
+    public record: RunRecord,
+    onChange: () => void,
+  ) {
+    this.seen = attempt(() => readSeen(record.id)) ?? newSeen();
+    this.activity = newActivity(record.startedAt);
+    this.timeline = new TimelineWriter(record.id);
+    this.records = new RunRecords(record, this.seen, this.activity, this.timeline, (at) => this.takeEvidence(at));
+    this.launcher = new LauncherWatch(record);
+    this.line = new ControllerLine(onChange);
+  }
+
+  /** Takes a copy of the record, from the controller or the disk, unless it is older than ours. */
+  accept(record: RunRecord | null): void {
+    if (!record || record.revision <= this.record.revision) return;
+    this.record = record;
+    this.sampledAt = -Infinity;
+  }
+
+  /** Only for a record that no controller holds. */
+  rewrite(changes: Partial<RunRecord>): void {
+    this.record = { ...this.record, ...changes, revision: this.record.revision + 1 };
+    saveRecord(this.record);
+  }
+
+  reread(): void {
+    const stamp = this.record.released ? this.stamp : stampOf(runFile(this.record.id, 'record'));
+    if (stamp !== this.stamp) this.accept(attempt(() => readRecord(this.record.id)));
+    this.stamp = stamp;
+  }
+
+  /** How soon it should be sampled again, given the usual interval. */
+  interval(usual: number, now: Moment): number {
+    const { limits, afterTurn, deadline, startedAt } = this.record;
+    if (this.records.behind) return 0;
+    // A harness in a loop may be there for under a second, and is known only while it lives.
+    const starting = this.records
+      .leading()
+      .some((agent) => !agent.hasRecords && now.wall - agent.process.startedAt < 10 * SECOND);
+    if (starting) return usual / 10;
+    const ending = now.wall - startedAt < 2 * SECOND || (deadline !== null && deadline.due - now.elapsed < 2 * SECOND);
+    return ending || afterTurn !== null || judgedLimits(limits).length > 0 || this.sight.stopped ? usual / 4 : usual;
+  }
+
+  get leftovers(): Member[] {
+    return this.members.filter((member) => !member.shared);
+  }
+
+  /** Its top process has gone, and its controller has yet to say how. */
+  get awaitsVerdict(): boolean {
+    const { cause, top } = this.record;
+    return !cause && top !== null && !this.members.some((member) => isSame(member, top));
+  }
+
+  get isOver(): boolean {
+    return this.record.released && this.record.end !== null && this.leftovers.length === 0 && !this.records.behind;
+  }
+
+  /** Whether the monitor should stay for it. */
+  isActive(now: number): boolean {
+    return !this.record.released || (!this.record.end && now - this.activity.lastProgress < HOUR);
+  }
+
+  sample(context: SampleContext): void {
+    const { table, discovery, records, owners, now } = context;
+    this.sampledAt = now.elapsed;
+    this.members = findRunMembers(table, this.record, this.seen, records);
+    this.seen.members = this.members.map(knownMember);
+    const own = this.leftovers.filter(({ pid }) => (owners.get(pid) ?? this) === this);
+    for (const { pid } of own) owners.set(pid, this);
+    const top = this.members.find((member) => isSame(member, this.record.top));
+    if (top) this.ancestors ??= ancestorsOf(top, (pid) => table.known(pid)).map(({ pid }) => pid);
+    if (!top && this.record.released && !this.record.end) this.endUnwatched(now.wall);
+
+    this.records.read(own, discovery, now);
+    const readability = this.records.readability(now.wall);
+    if (!this.records.behind) this.takeEvidence(Infinity);
+    this.records.retire(now.wall, false);
+    // The last sight of a run that has just gone is the one that its ending needs.
+    if (top || this.record.end) this.look(context, readability.records);
+    this.seenAlive ||= top !== undefined;
+    this.fault = readability.fault;
+    const blind = this.processes.outputSeen ? [] : ['Its output cannot be seen here, and it reports no events.'];
+    const full = this.timeline.full ? ['Its timeline is full, and takes no more.'] : [];
+    if (!this.record.cause || readability.notes.length > 0) {
+      this.seen.notes = [...readability.notes, ...blind, ...this.stream.notes, ...this.enforcer.notes(), ...full];
+    }
+    if (!this.records.behind) this.judge(context);
+  }
+
+  private endUnwatched(now: number): void {
+    const gone = { type: 'gone', reason: this.seenAlive ? 'exited' : 'lost', exitCode: null, signal: null } as const;
+    attempt(() => this.rewrite({ ...advanceEnding(this.record, gone, now), members: this.seen.members }));
+  }
+
+  private look({ table, wokeAt, now }: SampleContext, records: Sight['records']): void {
+    const { record, processes, activity } = this;
+    const agents = this.records.leading();
+    const eventBytes = () => statOf(runFile(record.id, 'events'))?.size ?? 0;
+    processes.sample(record, this.members, agents, activity, records === 'silent', eventBytes, now);
+    const headless = agents.length > 0 && agents.every((agent) => agent.headless);
+    this.sight = {
+      records: records === 'silent' && !processes.outputSeen ? 'unreadable' : records,
+      headless,
+      asksUnseen:
+        records === 'silent'
+          ? processes.interactive
+          : agents.some((agent) => agent.harness.asksUnseen && !agent.headless),
+      tools: processes.tools,
+      children: processes.children,
+      cpuPercent: processes.harnessCpuPercent,
+      stopped: processes.stopped,
+      stream: this.stream.sight(activity),
+      wokeAt,
+      abandonedAt: this.launcher.abandonedAt(record, table, now.wall),
+    };
+    activity.lastLife = Math.max(activity.lastLife, this.sight.stream?.lastReceivedAt ?? 0);
+    const wait = findWait(activity, this.sight, now.wall);
+    if (wait) addPause(activity, wait.since, now.wall);
+    if (!record.end) this.chart(now);
+  }
+
+  /** Fixes how the run stood when its ending began, before any event from after that is folded in. */
+  private takeEvidence(nextEventAt: number): void {
+    const { cause } = this.record;
+    if (!cause || this.seen.evidence || nextEventAt <= cause.at) return;
+    const { records } = this.records.readability(cause.at);
+    const evidence = takeEvidence(this.activity, { ...this.sight, records }, cause.at);
+    const finished = cause.reason === 'exited' || cause.reason === 'failed-to-start';
+    const turnOpen = records === 'silent' ? !finished : evidence.turnOpen || this.records.cutShort;
+    const unseen = records === 'silent' && !(this.seenAlive && this.processes.outputSeen);
+    this.seen.evidence = unseen
+      ? { turnOpen, unreadable: false }
+      : { ...evidence, turnOpen, liveChildren: this.seenAlive ? evidence.liveChildren : undefined };
+  }
+
+  private judge({ settings, now }: SampleContext): void {
+    const { record, activity, sight, seen } = this;
+    const enforced = this.enforcer.enforce(now);
+    if (record.end) {
+      const found = findLeftoversAlert(this.members, record.end.at);
+      const hadLeftovers = seen.alerts.at(-1)?.kind === 'leftovers';
+      return void reconcileAlerts(seen.alerts, found ? [found] : [], hadLeftovers ? now.wall : record.end.at);
+    }
+    // While a run is being stopped, its alerts stay as they were.
+    if (record.cause) return;
+    const near = record.deadline && findDeadlineAlert(record.deadline, record.deadline.due - now.elapsed);
+    const found = findAlerts({ activity, sight, settings, alerts: seen.alerts, now: now.wall });
+    const all = [...enforced, ...found, ...this.loopFindings, ...(near ? [near] : [])];
+    reconcileAlerts(
+      seen.alerts,
+      all.filter(({ kind }, index) => all.findIndex((each) => each.kind === kind) === index),
+      now.wall,
+    );
+  }
+
+  /** A point for the report's charts: often at first, then twice a minute. */
+  private chart({ wall }: Moment): void {
+    const age = wall - this.record.startedAt;
+    const span = wall - this.charted.at;
+    if (span < (age < MINUTE ? 2 * SECOND : age < 10 * MINUTE ? 10 * SECOND : 30 * SECOND)) return;
+    const { cpuMs, rssBytes } = this.processes;
+    const cpuPercent = Math.round((100 * (cpuMs - this.charted.cpuMs)) / span);
+    this.timeline.add({ kind: 'sample', at: wall, tokens: spentTokens(this.activity.tokens), cpuPercent, rssBytes });
+    this.charted = { at: wall, cpuMs };
+  }
+
+  /** The machine slept from `from` to `to`. */
+  noteSleep(from: number, to: number): void {
+    addPause(this.activity, from, to);
+    this.timeline.add({ kind: 'sleep', name: 'asleep', start: from, end: to });
+    this.stream.forget();
+  }
+
+  noteClockChange(by: number): void {
+    shiftTimes(this.activity, by);
+    this.processes.tools.lastActiveAt += by;
+    this.charted.at += by;
+    this.stream.forget();
+  }
+
+  /** Saves at once what a stop or a restart would need, and the rest now and then. */
+  save(now: Moment, force = false): void {
+    const { seen } = this;
+    const unmarked = this.record.marker === null || seen.members.some((member) => member.shared);
+    const strays = this.members.filter((member) => unmarked || !this.members.some(({ pid }) => pid === member.ppid));
+    const alerts = seen.alerts.map((alert) => alert.until ?? alert.kind);
+    const urgent = [
+      seen.sources.length,
+      !seen.evidence,
+      alerts.slice(-10),
+      seen.tags,
+      this.record.released ? '' : strays.map(({ pid }) => pid),
+    ].join();
+    if (
+      !force &&
+      urgent === this.saved.urgent &&
+      now.elapsed - this.saved.at < SAVE_EVERY &&
+      this.timeline.backlog < 10_000
+    )
+      return;
+    const whole = JSON.stringify(seen);
+    if (whole !== this.saved.whole) writeSeen(this.record.id, seen);
+    this.timeline.flush();
+    this.saved = { at: now.elapsed, urgent, whole };
+  }
+
+  close(now: Moment): void {
+    const endedAt = this.record.end?.at ?? now.wall;
+    this.records.retire(endedAt, true);
+    this.records.describe();
+    if (this.charted.at > 0)
+      this.timeline.add({
+        kind: 'sample',
+        at: endedAt,
+        tokens: spentTokens(this.activity.tokens),
+        cpuPercent: 0,
+        rssBytes: 0,
+      });
+    // The controller's last word may have come only over the socket, on a disk that has since made room.
+    if (attempt(() => readRecord(this.record.id))?.revision !== this.record.revision) saveRecord(this.record);
+    this.save(now, true);
+    closeRun(this.record.id, endedAt);
+  }
+
+  entries(now: number): TimelineEntry[] {
+    return [...this.timeline.entries(), ...this.records.openSpans(now), ...this.enforcer.openDeferrals()];
+  }
+
+  view(settings: Settings, now: Moment): Run {
+    const { state, waitingOn } = findState(this.activity, this.sight, settings.warnSilence, now.wall);
+    const present = {
+      state,
+      waitingOn: waitingOn && { what: waitingOn.what, since: iso(waitingOn.since) },
+      unreadable: this.fault,
+      ancestors: this.ancestors,
+      log: logOf(this.record),
+      processes: this.members.slice(0, 100).map((member) => viewProcess(member, now)),
+    };
+    return viewRun(this.record, this.seen, present, now);
+  }
+}
