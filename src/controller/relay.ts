@@ -1,7 +1,7 @@
 // A proxy on loopback that tunnels the harness's HTTPS, never decrypts it, and can reset one connection.
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
-import { Server } from 'proxy-chain';
+import { RequestError, Server } from 'proxy-chain';
 import { getProxyForUrl } from 'proxy-from-env';
 import { type Meter, newMeter, noteDownload, noteUpload } from '../core/exchange';
 import type { Traffic } from '../core/stream';
@@ -10,6 +10,9 @@ import type { Secrets } from '../store/records';
 import type { Environment } from '../system/process-reader';
 
 type Secret = NonNullable<Secrets['relay']>;
+
+// The library knows its own refusals by their class's name, which the bundle shortens.
+Object.defineProperty(RequestError, 'name', { value: 'RequestError' });
 
 export class Relay {
   private readonly tunnels = new Map<Socket, Meter>();

@@ -101,7 +101,8 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, rec
   if (at > activity.lastLife) activity.lastLife = at;
   switch (event.type) {
     case 'turn-start':
-      endTurn(activity, thread, at, record);
+      // A prompt's row can be written after those of the request and tools that it led to.
+      if (!thread.turn || thread.turn.since <= at) endTurn(activity, thread, at, record);
       thread.turn = { since: at, human: event.human && thread.subagent === null };
       if (event.human) thread.repeats = newRepeats();
       break;
@@ -128,6 +129,11 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, rec
       const call = thread.tools.get(event.id);
       if (call) noteCall(thread.repeats, call, event, at);
       endTool(activity, thread, event.id, at, event.error, record);
+      break;
+    }
+    case 'tool-approved': {
+      const call = thread.tools.get(event.id);
+      if (call) call.since = Math.max(call.since, at);
       break;
     }
     case 'progress':

@@ -102,11 +102,11 @@ function noProgress({ activity, sight, settings, alerts, now }: Case): Finding |
     sight.stream && sight.stream.seenAt - sight.stream.lastReceivedAt < MINUTE && 'bytes still arrive',
     spinning && 'it is spinning a core',
   ].filter(Boolean);
-  const alive = now - activity.lastLife < Math.min(MINUTE, quiet / 2) ? 'it is alive' : 'no sign of life either';
+  if (signs.length === 0 && now - activity.lastLife < Math.min(MINUTE, quiet / 2)) signs.push('it is alive');
   const what = sight.records === 'silent' ? 'no output' : 'no progress in an open turn';
   return {
     kind: 'no-progress',
-    message: `${what} for ${roughly(quiet)}; ${signs.join(', ') || alive}`,
+    message: [`${what} for ${roughly(quiet)}`, ...signs].join('; '),
     since: now - (quiet - threshold),
   };
 }

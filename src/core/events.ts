@@ -12,6 +12,8 @@ export type Event = { at: number } & (
   | { type: 'needs-you'; reason: string }
   // The turn that seemed to have ended goes on.
   | { type: 'turn-resume' }
+  // A call that was waiting for approval has begun.
+  | { type: 'tool-approved'; id: string }
   // This file is a subagent's.
   | { type: 'subagent'; name: string }
   // A parent's word that its subagent has ended, which a killed subagent cannot say itself.

@@ -46,7 +46,9 @@ export function reportSections(run: ReportedRun, now: number): Section[] {
 function facts(run: ReportedRun, now: number): string[][] {
   const { samples } = run.report;
   const peak = (key: 'cpuPercent' | 'rssBytes') => samples.reduce((most, sample) => Math.max(most, sample[key]), 0);
-  const limits = LIMIT_NAMES.flatMap((name) => (run.limits[name] ? [describeLimit(name, run.limits[name])] : []));
+  const limits = LIMIT_NAMES.filter((name) => name !== 'ttl').flatMap((name) =>
+    run.limits[name] ? [describeLimit(name, run.limits[name])] : [],
+  );
   const rows: [string, string | false | null][] = [
     ['Id', run.id],
     ['Harness', `${run.harness}, ${run.origin}${run.pid === null ? '' : `, pid ${run.pid}`}`],

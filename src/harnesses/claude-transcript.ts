@@ -73,6 +73,7 @@ class TranscriptReader implements RowReader {
   /** Whether this is a subagent's file. Older versions also put subagents' rows in the parent's. */
   private subagent: boolean | undefined;
   private named = false;
+  private lastCallAt = 0;
   private readonly open = new Set<string>();
   private readonly questions = new Map<string, string>();
   /** A slash command opens no turn, but if one follows, a person prompted it. */
@@ -96,9 +97,11 @@ class TranscriptReader implements RowReader {
           emit({ type: 'request-start', at: timeOf(timestamp, now) });
         });
       case 'call-started':
-        return readWith(callSchema, row, (call) =>
-          this.startTool(call.toolUseId, call, timeOf(call.timestamp, now), emit),
-        );
+        return readWith(callSchema, row, (call) => {
+          const at = timeOf(call.timestamp, now);
+          if (this.open.has(call.toolUseId)) emit({ type: 'tool-approved', id: call.toolUseId, at });
+          this.startTool(call.toolUseId, call, at, emit);
+        });
       case 'queue-operation':
         readWith(queueSchema, row, (queued) => endNotifiedTask(queued.content, timeOf(queued.timestamp, now), emit));
         return 'ignored';
@@ -138,10 +141,10 @@ class TranscriptReader implements RowReader {
     else if (!row.isMeta && !/^<(bash-input|local-command-caveat)>/.test(words)) {
       const notified = endNotifiedTask(words, at, emit) || (row.origin?.kind ?? 'human') !== 'human';
       this.commandGiven = false;
-      this.open.clear();
+      if (at >= this.lastCallAt) this.open.clear();
       this.questions.clear();
       emit({ type: 'turn-start', human: !notified && !this.subagent, at });
-      emit({ type: 'request-start', at });
+      if (this.open.size === 0) emit({ type: 'request-start', at });
     }
   }
 
@@ -188,6 +191,7 @@ class TranscriptReader implements RowReader {
 
   private startTool(id: string, { name, input }: { name: string; input?: unknown }, at: number, emit: Emit): void {
     this.open.add(id);
+    this.lastCallAt = at;
     const question = Object.hasOwn(QUESTIONS, name) && QUESTIONS[name];
     if (question) this.questions.set(id, question);
     emit({ type: 'tool-start', id, name, input, delegates: name === 'Agent' || name === 'Task', at });

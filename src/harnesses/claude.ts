@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import type { Event } from '../core/events';
 import { attempt, listFolder, readText, stampOf, statOf } from '../system/files';
 import { claudeTranscript } from './claude-transcript';
-import type { Harness, HarnessProcess, Located } from './harness';
+import { epochMs, type Harness, type HarnessProcess, type Located } from './harness';
 
 export const claude: Harness = {
   name: 'claude',
@@ -26,7 +26,7 @@ const registrySchema = z.object({
   procStart: z.optional(z.union([z.string(), z.number()])),
   status: z.optional(z.string()),
   waitingFor: z.catch(z.string(), ''),
-  statusUpdatedAt: z.optional(z.number()),
+  statusUpdatedAt: z.catch(z.optional(epochMs), undefined),
 });
 type Registry = z.infer<typeof registrySchema> & { writtenAt: number };
 

@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { attempt, listFolder, readText, statOf } from '../system/files';
 import { readJsonLines } from '../system/json-lines';
 import { count, type Emit, type Harness, type HarnessProcess, type Located, type Reading } from './harness';
-import { readWith, type RecordRef, type RowReader, timeOf } from './harness';
+import { readWith, type RecordRef, type RowReader, timeOf, typedRow } from './harness';
 
 const text = z.nullish(z.string());
 const anything = z.optional(z.unknown());
@@ -113,7 +113,7 @@ class ChatReader implements RowReader {
         if (kind === 'subagent') emit({ type: 'subagent', name: 'subagent', at: timeOf(startTime, now) });
       });
     }
-    if (!('type' in row) || !/^(user|gemini|info|error|warning)$/.test(String(row.type))) return 'unknown';
+    if (!/^(user|gemini|info|error|warning)$/.test(typedRow.safeParse(row).data?.type ?? '')) return 'unknown';
     return readWith(messageSchema, row, (message) => {
       const at = timeOf(message.timestamp, now);
       const fresh = !this.met.has(message.id);

@@ -84,7 +84,8 @@ export interface Harness {
 }
 
 export const typedRow = z.object({ type: z.string() });
-export const count = z.catch(z.number().check(z.gte(0)), 0);
+export const epochMs = z.number().check(z.gte(0), z.lte(1e14));
+export const count = z.catch(z.number().check(z.gte(0), z.lte(1e12)), 0);
 
 /** The time of a row, or `now` if it has none. */
 export function timeOf(timestamp: string | null | undefined, now: number): number {

@@ -2,10 +2,10 @@
 import * as z from 'zod/mini';
 import type { Event } from '../core/events';
 import { attempt } from '../system/files';
-import { count, type Emit, type Reading, readWith, type RowReader } from './harness';
+import { count, type Emit, epochMs, type Reading, readWith, type RowReader } from './harness';
 
 const text = z.nullish(z.string());
-const time = z.nullish(z.number());
+const time = z.nullish(epochMs);
 const anything = z.optional(z.unknown());
 
 /** The column holds JSON as text. A dump of the table may have parsed it. */
@@ -30,7 +30,7 @@ const messageSchema = z.object({
     z.object({
       role: z.enum(['user', 'assistant']),
       agent: text,
-      time: z.object({ created: z.number(), completed: time }),
+      time: z.object({ created: epochMs, completed: time }),
       tokens: z.nullish(tokensSchema),
       finish: text,
       error: anything,

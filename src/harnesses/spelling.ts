@@ -41,12 +41,15 @@ export const looseNumber = z.pipe(
   z.transform((value) => (typeof value === 'string' && NUMERAL.test(value) ? Number(value) : value)),
   z.number(),
 );
-export const looseAmount = looseNumber.check(z.gte(0));
+export const looseAmount = looseNumber.check(z.gte(0), z.lte(1e14));
 export const looseText = z.pipe(z.union([z.string(), z.number()]), z.transform(String));
-export const looseFlag = z.pipe(
-  z.transform((value) => (/^\s*(true|false|1|0)\s*$/i.test(String(value)) ? /true|1/i.test(String(value)) : value)),
+export const looseFlag = z.union([
   z.boolean(),
-);
+  z.pipe(
+    looseText.check(z.regex(/^\s*(true|false|1|0)\s*$/i)),
+    z.transform((word) => /true|1/i.test(word)),
+  ),
+]);
 
 /** A date with the year first or the month in letters. `01/02/2027` could be either month, and is refused. */
 const PLAIN_DATE =

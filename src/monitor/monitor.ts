@@ -197,6 +197,8 @@ export class Monitor {
 
   private announce(owner: object, view: Run, lastTurn: { since: number; until: number } | null): void {
     for (const notice of this.notices.find(owner, view, lastTurn, this.settings, Date.now())) {
+      // What can be done about a loop is done to the run that works on it.
+      notice.run = this.runs.live.get(view.joinedTo ?? '')?.view(this.settings, moment()) ?? view;
       if (notice.alert && this.settings.onAlert) runOnAlert(this.settings.onAlert, notice, this.problems);
       if (!notice.alert || this.settings.notifyAlerts) this.deliver(notice);
     }

@@ -44,8 +44,9 @@ export class Notices {
     const settled = (alert: Alert) => alert.kind !== 'leftovers' || now - Date.parse(alert.since) >= LEFTOVERS_SETTLE;
     for (const alert of standingAlerts(run).filter((each) => !told.alerts.has(keyOf(each)) && settled(each))) {
       told.alerts.add(keyOf(alert));
-      // A joined loop's alert is told as its run's.
-      if (run.joinedTo === null) tell('alert', `${run.name}, ${ALERT_TITLES[alert.kind]}: ${alert.message}.`, alert);
+      // A run only repeats the alert of a loop that is joined to it.
+      if (run.loop || alert.kind !== 'not-converging')
+        tell('alert', `${run.name}, ${ALERT_TITLES[alert.kind]}: ${alert.message}.`, alert);
     }
     if (told.alerts.size > 2 * run.alerts.length)
       told.alerts = new Set(run.alerts.map(keyOf).filter((key) => told.alerts.has(key)));

@@ -41,6 +41,7 @@ export class RunRecords {
   /** Those read again after a restart of the monitor, until it is known whether a live harness still writes them. */
   private unclaimed: Source[] = [];
   private readonly counted = new Map<string, Map<string, Tokens>>();
+  private readonly subagentEnds: { id: string; at: number }[] = [];
   private finished: Subagent[] = [];
   private samples = 0;
   private everRead = false;
@@ -100,6 +101,8 @@ export class RunRecords {
     this.events?.poll(now.wall);
     for (const agent of this.agents.values()) this.readAgent(agent, chains.get(agent.scope) ?? [], discovery, now.wall);
     for (const source of this.unclaimed) source.poll(now.wall);
+    // A subagent's own last rows give its true end, so its parent's word comes after them.
+    if (!this.behind) for (const { id, at } of this.subagentEnds.splice(0)) this.endSubagent(id, at);
     this.describe();
   }
 
@@ -196,7 +199,7 @@ export class RunRecords {
       onEvent: (event) => {
         this.beforeEvent(event.at);
         if (event.type === 'turn-start') this.cutShort = false;
-        if (event.type === 'subagent-end') this.endSubagent(event.id, event.at);
+        if (event.type === 'subagent-end') this.subagentEnds.push(event);
       },
     };
     const source = new Source(entry, format, host, writer);
@@ -204,10 +207,8 @@ export class RunRecords {
     return source;
   }
 
-  /** Its own last rows are read first, since they give its true end. */
   private endSubagent(id: string, at: number): void {
     const source = this.active().find(({ entry }) => entry.session === id);
-    source?.poll(Date.now());
     for (const thread of source?.threads.values() ?? []) {
       if (thread.subagent !== null && thread.lastProgress <= at) endTurn(this.activity, thread, at, this.onOwnSpan);
     }

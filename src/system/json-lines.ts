@@ -18,6 +18,7 @@ export const LONGEST_LINE = 128 * 2 ** 20;
 const HEAD = 64 * 1024;
 const NEWLINE = 10;
 const CLOSING_BRACE = 125;
+/** Shared by every read, so a sink must not itself read a file of lines. */
 const buffer = Buffer.allocUnsafe(2 ** 20);
 
 /** Cuts bytes into JSON rows. A line may arrive in pieces, split anywhere. */

@@ -63,11 +63,11 @@ function get(pid: number): ProcessInfo | null {
 export function parseStat(text: string, pageSize: number): ProcessInfo | null {
   const nameEnd = text.lastIndexOf(')');
   const fields = text.slice(nameEnd + 2).split(' ', 22);
-  const field = (number: number) => Number(fields[number - 3]);
+  const field = (number: number) => parseInt(fields[number - 3] ?? '', 10) || 0;
   const pid = parseInt(text, 10);
   // A process whose first thread has exited shows as a zombie while its other threads run on.
   const gone = (fields[0] === 'Z' && field(20) <= 1) || fields[0] === 'X';
-  if (nameEnd < 0 || gone || Number.isNaN(pid + field(4) + field(22) + field(24))) return null;
+  if (nameEnd < 0 || gone || !pid || fields.length < 22) return null;
   return {
     pid,
     start: String(field(22)),

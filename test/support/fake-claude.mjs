@@ -1,0 +1,31 @@
+// A process that is taken for Claude Code, whose registry and transcript the test writes.
+import fs from 'node:fs';
+import { reader } from '../../src/system/processes.ts';
+
+export function fakeClaude(box, { script = 'stay();', args = [], session = 'first' } = {}) {
+  const child = box.spawn([...box.fake(script, 'claude'), ...args]);
+  const { start } = reader.get(child.pid);
+  const stem = () => `../home/.claude/projects/${box.project.replace(/[^a-zA-Z0-9]/g, '-')}/${session}`;
+  const fake = {
+    child,
+    pid: child.pid,
+    register(status, more) {
+      session = more?.sessionId ?? session;
+      const registry = {
+        pid: child.pid,
+        sessionId: session,
+        cwd: box.project,
+        procStart: start,
+        status,
+        statusUpdatedAt: Date.now(),
+        ...more,
+      };
+      box.write(`../home/.claude/sessions/${child.pid}.json`, JSON.stringify(registry));
+    },
+    write: (...rows) => box.append(`${stem()}.jsonl`, ...rows),
+    writeRaw: (bytes) => fs.appendFileSync(box.path(`${stem()}.jsonl`), bytes),
+    writeSubagent: (id, ...rows) => box.append(`${stem()}/subagents/agent-${id}.jsonl`, ...rows),
+    is: (wanted) => box.live((run) => run.pid === child.pid && wanted(run)),
+  };
+  return fake;
+}
