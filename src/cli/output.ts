@@ -1,15 +1,17 @@
 import { plainText } from '../core/text';
 
-/** Waits until the text is out, since the process exits straight after. A reader that has left is no fault. */
+// A reader that has left is no fault.
+process.stdout.on('error', () => undefined);
+
+/** Waits until the text is out, since the process exits straight after. */
 export function print(text: string): Promise<void> {
-  process.stdout.on('error', () => undefined);
   return new Promise((resolve) => process.stdout.write(`${text}\n`, () => resolve()));
 }
 
 export function printJson(value: unknown): Promise<void> {
   // JSON escapes the first block of control characters, and a terminal acts on the second too.
   const escape = (character: string) => `\\u00${character.charCodeAt(0).toString(16)}`;
-  return print(JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, escape));
+  return print(JSON.stringify(value, null, process.stdout.isTTY ? 2 : 0).replace(/[\x7f-\x9f]/g, escape));
 }
 
 export function warn(problems: string[]): void {

@@ -5,9 +5,12 @@ import { isatty } from 'node:tty';
 import { attempt } from '../system/files';
 import { reader } from '../system/processes';
 
-/** Leaves the alternate screen, and ends mouse, focus and paste reports, key protocols, a hidden cursor and colours. */
+/**
+ * Leaves the alternate screen, and ends mouse, focus and paste reports, key protocols, a hidden cursor and colours.
+ * Leaving restores a saved cursor, so the cursor is saved first, for a program that never entered that screen.
+ */
 const RESET =
-  '\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[<u\x1b[>4m\x1b[?25h\x1b[0m';
+  '\x1b7\x1b[?1049l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[<u\x1b[>4m\x1b[?25h\x1b[0m';
 
 export function say(message: string): void {
   // A harness may have left the terminal raw, where a newline does not return.

@@ -14,7 +14,7 @@ export interface Traffic {
 /** A record can be stamped this long after the upload that it announces. */
 const STAMP_SLACK = 1500;
 /** A model request carries the whole conversation, so beside it telemetry and MCP calls are small. */
-const SMALL_SHARE = 1 / 4;
+export const SMALL_SHARE = 1 / 4;
 
 /** The connections that may carry a request opened at `since`, the likeliest first. An idle pooled one is not among them. */
 export function requestCarriers(connections: Traffic[], since: number): Traffic[] {

@@ -9,7 +9,7 @@ const timestamp = z.nullish(z.string());
 
 const blockSchema = z.object({
   type: z.string(),
-  text,
+  text: z.nullish(z.string()),
   id: text,
   name: text,
   input: z.optional(z.unknown()),

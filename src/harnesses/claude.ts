@@ -5,7 +5,7 @@ import * as z from 'zod/mini';
 import type { Event } from '../core/events';
 import { attempt, listFolder, readText, stampOf, statOf } from '../system/files';
 import { claudeTranscript } from './claude-transcript';
-import { epochMs, type Harness, type HarnessProcess, type Located } from './harness';
+import { epochMs, type Harness, type HarnessProcess, type Located, type Locator } from './harness';
 
 export const claude: Harness = {
   name: 'claude',
@@ -32,7 +32,7 @@ type Registry = z.infer<typeof registrySchema> & { writtenAt: number };
 
 const SEARCH_EVERY = 5000;
 
-function createLocator(process: HarnessProcess): (now: number) => Located {
+function createLocator(process: HarnessProcess): Locator {
   const root = process.env.CLAUDE_CONFIG_DIR || join(process.home, '.claude');
   let stamp = '';
   let registry: Registry | undefined;
@@ -52,7 +52,8 @@ function createLocator(process: HarnessProcess): (now: number) => Located {
     return project && join(projects, project, sessionId);
   }
 
-  return (now) => {
+  return (now, last) => {
+    if (last) searchedAt = -Infinity;
     const paths = process.chain.map(({ pid }) => join(root, 'sessions', `${pid}.json`));
     const latest = paths.map(stampOf).join();
     if (latest !== stamp) {

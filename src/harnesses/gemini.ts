@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { attempt, listFolder, readText, statOf } from '../system/files';
 import { readJsonLines } from '../system/json-lines';
-import { count, type Emit, type Harness, type HarnessProcess, type Located, type Reading } from './harness';
+import { count, type Emit, type Harness, type HarnessProcess, type Locator, type Reading } from './harness';
 import { readWith, type RecordRef, type RowReader, timeOf, typedRow } from './harness';
 
 const text = z.nullish(z.string());
@@ -49,17 +49,17 @@ export const gemini: Harness = {
 /** Old chats are looked at this often, in case one has been resumed. */
 const RECHECK_EVERY = 2000;
 
-function createLocator(process: HarnessProcess): (now: number) => Located {
+function createLocator(process: HarnessProcess): Locator {
   const root = join(process.env.GEMINI_CLI_HOME || process.home, '.gemini');
   const taken = new Map<string, RecordRef & { modifiedAt: number }>();
   const passed = new Set<string>();
   let chats: string | undefined;
   let recheckedAt = -Infinity;
 
-  return (now) => {
+  return (now, last) => {
     const folder = (chats ??= findChats(root, process.cwd ?? ''));
     if (folder === undefined) return { records: [] };
-    if (now - recheckedAt >= RECHECK_EVERY) {
+    if (last || now - recheckedAt >= RECHECK_EVERY) {
       recheckedAt = now;
       passed.clear();
     }
@@ -102,7 +102,7 @@ class ChatReader implements RowReader {
 
   read(row: unknown, emit: Emit, now: number): Reading {
     if (typeof row !== 'object' || row === null) return { bad: 'it is not a JSON object' };
-    if ('$set' in row) return 'ignored';
+    if ('$set' in row || '$patch' in row) return 'ignored';
     if ('$rewindTo' in row) {
       // A failed prompt is taken back in this way too.
       emit({ type: 'turn-end', at: this.lastAt || now });

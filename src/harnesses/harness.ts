@@ -61,6 +61,9 @@ export interface Located {
   status?: Event;
 }
 
+/** Called at each sample, and a `last` time when the process has gone. It may remember what it has found. */
+export type Locator = (now: number, last: boolean) => Located;
+
 export interface Harness {
   name: string;
   /** The names of its programs and scripts, without extension. */
@@ -75,8 +78,7 @@ export interface Harness {
   grace?: number;
   records?: {
     format: Format;
-    /** Gives a function that is called at each sample, and may remember what it has found. */
-    createLocator(process: HarnessProcess): (now: number) => Located;
+    createLocator(process: HarnessProcess): Locator;
     resume(session: string): string[];
   };
   /** The variables, as `NAME=value`, that it gives its tools. */
@@ -85,7 +87,11 @@ export interface Harness {
 
 export const typedRow = z.object({ type: z.string() });
 export const epochMs = z.number().check(z.gte(0), z.lte(1e14));
-export const count = z.catch(z.number().check(z.gte(0), z.lte(1e12)), 0);
+/** One that is left out is 0. One that is no number makes its row bad, since a silent 0 would be a false total. */
+export const count = z.pipe(
+  z.nullish(z.number().check(z.gte(0), z.lte(1e12))),
+  z.transform((value) => value ?? 0),
+);
 
 /** The time of a row, or `now` if it has none. */
 export function timeOf(timestamp: string | null | undefined, now: number): number {

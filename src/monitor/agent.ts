@@ -4,7 +4,7 @@ import { type Activity, addThread, applyEvent, endTurn, type SpanSink, type Thre
 import type { Moment } from '../core/deadline';
 import type { Event } from '../core/events';
 import { isSame } from '../core/record';
-import type { Harness, HarnessProcess, Located } from '../harnesses/harness';
+import type { Harness, HarnessProcess, Located, Locator } from '../harnesses/harness';
 import type { Member } from '../system/members';
 import type { ProcessInfo } from '../system/process-reader';
 import { reader } from '../system/processes';
@@ -30,7 +30,7 @@ export class Agent {
   goneAt: number | null = null;
   private status: Event | undefined;
   private thread: Thread | null = null;
-  private readonly locator: ((now: number) => Located) | undefined;
+  private readonly locator: Locator | undefined;
 
   constructor({ info, harness, args, cwd }: Sighting, now: Moment) {
     const env = reader.environment(info.pid);
@@ -62,7 +62,7 @@ export class Agent {
       const rival = harness.matchedByFolder && discovery.hasRival(harness, process.cwd, isOwn);
       if (rival || process.rivalSeenAt === Infinity) process.rivalSeenAt = rival ? Infinity : now;
     }
-    const located = this.locator?.(now) ?? { records: [] };
+    const located = this.locator?.(now, chain.length === 0) ?? { records: [] };
     // What is written from now on is a later process's.
     if (chain.length === 0) setTimeout(() => (process.rivalSeenAt = Infinity));
     return located;

@@ -6,6 +6,7 @@ import { judgeLimits, judgeStream } from '../core/judge-limits';
 import { describeLimit, judgedLimits, LIMITS, STREAM_LIMITS } from '../core/limits';
 import { identityOf } from '../core/record';
 import { findWait } from '../core/sight';
+import { SMALL_SHARE } from '../core/stream';
 import type { Span } from '../core/timeline';
 import type { Order } from '../protocol/messages';
 import type { WatchedRun } from './watched-run';
@@ -22,7 +23,7 @@ const BIRTH_STEP = 10;
 export class Enforcer {
   private readonly deferrals = new Map<string, Span>();
   private readonly timedOut = new WeakSet<ToolCall>();
-  private resets = { count: 0, progress: 0, exhausted: false };
+  private resets = { count: 0, progress: 0, sent: 0, exhausted: false };
 
   constructor(private readonly run: WatchedRun) {}
 
@@ -111,15 +112,18 @@ export class Enforcer {
     const { activity, record, sight, stream } = this.run;
     const relayed = stream.relayed(activity, record.relay);
     if (activity.lastProgress > this.resets.progress)
-      this.resets = { count: 0, progress: activity.lastProgress, exhausted: false };
+      this.resets = { count: 0, progress: activity.lastProgress, sent: 0, exhausted: false };
     const able = sight.records === 'read' && !sight.stopped && !findWait(activity, sight, now);
     if (!relayed || !able || !STREAM_LIMITS.some((name) => name in record.limits)) return this.exhaustion();
     const stage = judgeStream(activity, record.limits, relayed.carriers, relayed.at);
-    const port = relayed.carriers[0]?.port;
+    const { port, sent = 0 } = relayed.carriers[0] ?? {};
+    // A harness can announce a request long before it sends it. What was reset meanwhile was a side request's idle socket.
+    if (this.resets.sent < sent * SMALL_SHARE) this.resets.count = 0;
     if (this.resets.count >= MOST_RESETS) this.resets.exhausted = stage !== null;
     else if (stage && port !== undefined && now - relayed.at <= FRESH_LOOK) {
       const { resets } = this;
       resets.count++;
+      resets.sent = sent;
       const undo = (done: boolean) => (resets.count -= done ? 0 : 1);
       this.reset(port, describeLimit(stage, record.limits[stage] ?? 0)).then(undo, () => undo(false));
     }

@@ -15,6 +15,10 @@ export class Problems {
     return [...new Set([...this.standing.values()].flat())];
   }
 
+  has(key: string): boolean {
+    return this.standing.has(key);
+  }
+
   set(key: string, messages: string[]): void {
     if (messages.length === 0) return void this.standing.delete(key);
     const known = this.list();

@@ -44,6 +44,7 @@ export class RunRecords {
   private readonly subagentEnds: { id: string; at: number }[] = [];
   private finished: Subagent[] = [];
   private samples = 0;
+  private lastGoneAt: number;
   private everRead = false;
 
   constructor(
@@ -54,6 +55,7 @@ export class RunRecords {
     /** Called with the time of each event before it is folded in. */
     private readonly beforeEvent: (at: number) => void,
   ) {
+    this.lastGoneAt = record.startedAt;
     this.unclaimed = seen.sources.flatMap((entry, index) => this.open(entry, index) ?? []);
     if (record.origin !== 'launched') return;
     const entry = {
@@ -77,6 +79,13 @@ export class RunRecords {
 
   get behind(): boolean {
     return this.active().some((source) => source.behind);
+  }
+
+  /** Since when a harness has been there whose records are not yet found, or a launched script may be starting one. */
+  get unplacedSince(): number {
+    const leading = this.leading();
+    if (leading.length === 0) return this.events && !this.events.reports ? this.lastGoneAt : -Infinity;
+    return Math.max(...leading.map((agent) => (agent.hasRecords ? -Infinity : agent.process.startedAt)));
   }
 
   /** The harnesses that are alive and are not another's tool. */
@@ -145,7 +154,7 @@ export class RunRecords {
     const overdue = !records || (unread.headless && now - unread.process.startedAt > RECORDS_EXPECTED_AFTER);
     const note = overdue
       ? `Cannot read what ${name} is doing: no record of its session was found.`
-      : `${name} has no record of a session yet.`;
+      : `No record of a ${name} session has been found so far.`;
     return { records: 'unreadable', fault: overdue, notes: [note, ...notes] };
   }
 
@@ -156,6 +165,7 @@ export class RunRecords {
   private readAgent(agent: Agent, chain: Member[], discovery: Discovery, now: number): void {
     if (agent.goneAt !== null) return agent.sources.forEach((source) => source.poll(now));
     const { records, status } = agent.locate(chain, discovery, now);
+    if (chain.length === 0) this.lastGoneAt = now;
     const located = records.flatMap((ref) => this.sourceFor(agent, ref) ?? []);
     const before = new Set(agent.sources);
     // A harness that is exiting has closed its files, and they are still its own.

@@ -133,7 +133,8 @@ export class Runs {
 
   prune(settings: Settings, now: Moment): void {
     this.prunedAt = now.elapsed;
-    pruneHistory(settings);
+    // The caps of a broken config may be wider than the defaults.
+    if (!this.problems.has('config')) pruneHistory(settings);
   }
 
   private load(): void {

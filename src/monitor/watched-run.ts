@@ -100,11 +100,9 @@ export class WatchedRun {
   interval(usual: number, now: Moment): number {
     const { limits, afterTurn, deadline, startedAt } = this.record;
     if (this.records.behind) return 0;
-    // A harness in a loop may be there for under a second, and is known only while it lives.
-    const starting = this.records
-      .leading()
-      .some((agent) => !agent.hasRecords && now.wall - agent.process.startedAt < 10 * SECOND);
-    if (starting) return usual / 10;
+    // A harness in a loop may be there for a third of a second, and its records can be found only while it is.
+    const unplacedFor = now.wall - this.records.unplacedSince;
+    if (unplacedFor < 10 * SECOND) return usual / (unplacedFor < 2 * SECOND ? 25 : 4);
     const ending = now.wall - startedAt < 2 * SECOND || (deadline !== null && deadline.due - now.elapsed < 2 * SECOND);
     return ending || afterTurn !== null || judgedLimits(limits).length > 0 || this.sight.stopped ? usual / 4 : usual;
   }

@@ -94,13 +94,15 @@ function parseOrUndefined(text: string): unknown {
   }
 }
 
-/** Reads a blank line, a byte order mark, and rows appended to one that had no newline. */
+/** Reads a blank line, a byte order mark, a trailing comma, and rows appended to one that had no newline. */
 function parseLeniently(line: string): unknown[] | undefined {
-  const text = line.trim();
+  const text = line.trim().replace(/(?<=\}) ?,$/, '');
   if (text === '') return [];
   if (!text.startsWith('{') || !text.endsWith('}')) return undefined;
   const one = parseOrUndefined(text);
-  return one ? [one] : (parseOrUndefined(`[${text.replace(/\}\s*\{"/g, '},{"')}]`) as unknown[] | undefined);
+  if (one) return [one];
+  const mended = text.replace(/\}\s*\{"/g, '},{"').replace(/, ?(?=[}\]]+$)/, '');
+  return mended === text ? undefined : (parseOrUndefined(`[${mended}]`) as unknown[] | undefined);
 }
 
 /** Reads a file or a pipe to its end, or until `wanted` says no more. Throws if it cannot be read. */

@@ -39,8 +39,8 @@ describe('lines of JSON', () => {
     const lines = new JsonLines(sink);
     const chunk = Buffer.alloc(2 ** 20, 'x');
     for (let sent = 0; sent <= LONGEST_LINE; sent += chunk.length) lines.push(chunk);
-    lines.push(Buffer.from('\n{"a":\n{"a":1}{"a":2}\n'));
-    assert.deepEqual(sink.got, ['bad 1', 'bad 2', { a: 1 }, { a: 2 }]);
+    lines.push(Buffer.from('\n{"a":\n{"a":1}{"a":2}\n{"a":3},\n{"a":4,}\n'));
+    assert.deepEqual(sink.got, ['bad 1', 'bad 2', { a: 1 }, { a: 2 }, { a: 3 }, { a: 4 }]);
   });
 
   it('follows a file that appears, grows, is truncated, is replaced and is deleted', () => {
