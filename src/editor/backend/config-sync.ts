@@ -1,0 +1,34 @@
+import * as vscode from 'vscode';
+import { messageOf } from '../../core/errors';
+import { SETTING_NAMES, type SettingName } from '../../core/settings';
+import { updateConfig } from '../../store/config';
+import { asMessage } from '../escape';
+
+const KEY = 'writtenSettings';
+const NAMES = SETTING_NAMES.filter((name) => name !== 'traces');
+
+/**
+ * Copies the user's own settings to config.json. A key is removed only if it came from a setting that has since been
+ * reset, so what the user wrote there by hand stays.
+ */
+export function syncConfig(storage: vscode.Memento, log: vscode.LogOutputChannel): vscode.Disposable {
+  function write(): void {
+    const settings = vscode.workspace.getConfiguration('stallwatch');
+    const valueOf = (name: SettingName) => settings.inspect(name)?.globalValue;
+    const set = NAMES.filter((name) => valueOf(name) !== undefined);
+    const names = [...storage.get<SettingName[]>(KEY, []), ...set];
+    if (names.length === 0) return;
+    try {
+      updateConfig(Object.fromEntries(names.map((name) => [name, valueOf(name)])));
+      void storage.update(KEY, set);
+    } catch (error) {
+      const message = `Your settings are not in force: ${messageOf(error)}`;
+      log.error(message);
+      void vscode.window.showWarningMessage(asMessage(message));
+    }
+  }
+  write();
+  return vscode.workspace.onDidChangeConfiguration((change) => {
+    if (NAMES.some((name) => change.affectsConfiguration(`stallwatch.${name}`))) write();
+  });
+}

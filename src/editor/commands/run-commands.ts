@@ -1,0 +1,106 @@
+import * as vscode from 'vscode';
+import { parseDeadlineChange } from '../../core/duration';
+import { UserError } from '../../core/errors';
+import type { Run } from '../../core/run';
+import { plainText } from '../../core/text';
+import type { Params } from '../../protocol/messages';
+import type { MonitorLink } from '../backend/monitor-link';
+import { asLabel } from '../escape';
+import type { Launcher } from '../launch/launcher';
+import { resumeSession, runAgain } from '../launch/restart';
+import type { Reports } from '../report/reports';
+import type { RunActionName } from '../run-actions';
+import { pendingDeadline } from '../scene';
+import type { SceneFeed } from '../scene-feed';
+import type { Snoozes } from '../snoozes';
+import type { Terminals } from '../terminals';
+import { pickDeadline } from './pick-deadline';
+import { pickRun } from './pick-run';
+import { type Handler, registerCommands } from './register';
+
+interface Parts {
+  monitor: MonitorLink;
+  scenes: SceneFeed;
+  terminals: Terminals;
+  snoozes: Snoozes;
+  launcher: Launcher;
+  reports: Reports;
+}
+
+/** Registers a command for each of `RUN_ACTIONS`. */
+export function registerRunCommands(parts: Parts, log: vscode.LogOutputChannel): vscode.Disposable {
+  const handlers = Object.entries(runHandlers(parts)).map(([name, handle]): [string, Handler] => [
+    name,
+    async (given) => {
+      // The tree gives a path, of which the last part names the run or the process.
+      const run =
+        given?.split('/').at(-1) ?? (await pickRun(name as RunActionName, parts.scenes.current(), parts.monitor));
+      if (run) await handle(run);
+    },
+  ]);
+  const commands = Object.fromEntries(handlers);
+  return registerCommands(log, { ...commands, stopProcess: (path) => commands.stop?.(path) });
+}
+
+function runHandlers(parts: Parts): Record<RunActionName, (reference: string) => unknown> {
+  const { monitor, scenes, terminals, snoozes, launcher, reports } = parts;
+  const listed = (id: string) => monitor.snapshot.runs.find((run) => run.id === id);
+  const withRun = (use: (run: Run) => unknown) => async (reference: string) =>
+    use(listed(reference) ?? (await monitor.request('report', { run: reference })));
+  const stop = (when: Params<'stop'>['when']) => async (run: string) => {
+    const progress = { location: { viewId: 'stallwatch.runs' } };
+    const { name } = await vscode.window.withProgress(progress, () => monitor.request('stop', { run, when }));
+    confirm(`Stopped ${name}`);
+  };
+  const setDeadline = (run: string, answer: string) =>
+    monitor.request('ttl', { run, change: parseDeadlineChange(answer) });
+  const snooze = (snoozed: boolean) => (id: string) => snoozes.set(id, snoozed).then(() => scenes.refresh());
+
+  return {
+    showReport: (id) => reports.show(id),
+    exportReport: (id) => reports.export(id),
+    goToTerminal: withRun((run) => present(terminals.of(run), run, 'terminal in this window').show()),
+    retry: async (run) => confirm(`Reset the request of ${(await monitor.request('retry', { run })).name}`),
+    changeDeadline: async (reference) => {
+      const run = listed(reference);
+      const current = run && pendingDeadline(run);
+      const title = `Deadline of ${plainText(run?.name ?? reference)}`;
+      const answer = await pickDeadline({ title, current, preselected: current ? '+15m' : '1h' });
+      if (answer) await setDeadline(reference, answer);
+    },
+    extend: (run) => setDeadline(run, '+15m'),
+    stop: stop('gracefully'),
+    stopAfterTurn: stop('after-turn'),
+    stopNow: stop('now'),
+    snooze: snooze(true),
+    unsnooze: snooze(false),
+    resume: withRun((run) => resumeSession(launcher, run)),
+    runAgain: withRun((run) => runAgain(launcher, run)),
+    openLog: withRun((run) => open(present(run.log, run, 'log'))),
+    openTranscript: withRun((run) => open(present(run.transcript ?? run.loop?.file, run, 'transcript'))),
+    copyForensics: withRun(async (run) => {
+      await vscode.env.clipboard.writeText(present(run.end, run, 'forensics until it ends').forensics);
+      confirm('Copied the forensics');
+    }),
+    delete: withRun(async ({ id, name }) => {
+      const question = `Delete ${plainText(name)} from the history?`;
+      const detail = "Its report and log are deleted. The harness's own transcript stays.";
+      if (await vscode.window.showWarningMessage(question, { modal: true, detail }, 'Delete')) {
+        await monitor.request('delete', { run: id });
+      }
+    }),
+  };
+}
+
+function present<T>(value: T | null | undefined, run: Run, what: string): T {
+  if (!value) throw new UserError(`${run.name} has no ${what}.`);
+  return value;
+}
+
+function open(path: string): Thenable<unknown> {
+  return vscode.commands.executeCommand('vscode.open', vscode.Uri.file(path));
+}
+
+function confirm(text: string): void {
+  vscode.window.setStatusBarMessage(`$(check) ${asLabel(text, 60)}`, 4000);
+}

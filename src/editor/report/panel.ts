@@ -1,0 +1,103 @@
+import * as vscode from 'vscode';
+import { SECOND } from '../../core/duration';
+import { messageOf } from '../../core/errors';
+import { plainText } from '../../core/text';
+import type { SceneFeed } from '../scene-feed';
+import { PAGE_ACTIONS, type ToPage } from './messages';
+
+/** A live report is read again this often, and a slow one less often. */
+const REFRESH_EVERY = 2 * SECOND;
+
+/** Keeps one run's page supplied with its report, for as long as the run is live and the page is in view. */
+export class ReportPanel implements vscode.Disposable {
+  private readonly subscription: vscode.Disposable;
+  private latest: Promise<ToPage>;
+  /** Whether the run may have changed since `latest` was asked for. */
+  private stale = true;
+  private nextRead = Infinity;
+  private disposed = false;
+
+  constructor(
+    private readonly panel: vscode.WebviewPanel,
+    private readonly id: string,
+    extension: vscode.Uri,
+    private readonly scenes: SceneFeed,
+    private readonly readJson: () => Promise<Buffer>,
+  ) {
+    const assets = vscode.Uri.joinPath(extension, 'dist');
+    panel.iconPath = vscode.Uri.joinPath(extension, 'media', 'icon.png');
+    panel.webview.options = { enableScripts: true, localResourceRoots: [assets] };
+    panel.webview.html = pageHtml(panel.webview, assets, id);
+    const listener = panel.webview.onDidReceiveMessage((message) => this.receive(message));
+    const timer = setInterval(() => this.refresh(), REFRESH_EVERY / 4);
+    this.subscription = vscode.Disposable.from(listener, { dispose: () => clearInterval(timer) });
+    this.latest = this.read();
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    this.subscription.dispose();
+  }
+
+  private receive(message: unknown): void {
+    const action = PAGE_ACTIONS.find((name) => name === message);
+    if (action) void vscode.commands.executeCommand(`stallwatch.${action}`, this.id);
+    else if (message === 'ready') void this.post();
+    else if (typeof message === 'object' && message && 'name' in message) {
+      this.panel.title = `Report: ${plainText(String(message.name), 40)}`;
+    }
+  }
+
+  private refresh(): void {
+    this.stale ||= this.scenes.current().runs.some(({ id }) => id === this.id);
+    if (!this.stale || !this.panel.visible || performance.now() < this.nextRead) return;
+    this.latest = this.read();
+    void this.post();
+  }
+
+  private async read(): Promise<ToPage> {
+    const scene = this.scenes.current();
+    const run = scene.runs.find(({ id }) => id === this.id);
+    const began = performance.now();
+    this.stale = run !== undefined || scene.link.state !== 'connected';
+    this.nextRead = Infinity;
+    try {
+      // A copy, as the editor sends only a plain Uint8Array as bytes.
+      return {
+        type: 'report',
+        json: new Uint8Array(await this.readJson()),
+        hasTerminal: !!run && scene.hasTerminal(run),
+      };
+    } catch (error) {
+      return { type: 'failure', message: messageOf(error) };
+    } finally {
+      this.nextRead = began + Math.max(REFRESH_EVERY, 10 * (performance.now() - began));
+    }
+  }
+
+  private async post(): Promise<void> {
+    const message = await this.latest;
+    if (!this.disposed) await this.panel.webview.postMessage(message);
+  }
+}
+
+/** The page holds nothing from the run: its script adds that, as text. */
+function pageHtml(webview: vscode.Webview, assets: vscode.Uri, id: string): string {
+  const nonce = crypto.randomUUID();
+  const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
+  const policy = `default-src 'none'; base-uri 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'`;
+  return `<!DOCTYPE html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>Stallwatch report</title>
+    <link rel="stylesheet" href="${asset('report.css')}">
+  </head>
+  <body>
+    <main data-run="${encodeURIComponent(id)}"></main>
+    <script nonce="${nonce}" src="${asset('report.js')}"></script>
+  </body>
+</html>`;
+}

@@ -1,0 +1,70 @@
+import { homedir } from 'node:os';
+import * as vscode from 'vscode';
+import type { ReportedRun } from '../../core/report';
+import type { Cli } from '../backend/cli';
+import type { SceneFeed } from '../scene-feed';
+import { reportAsMarkdown } from './markdown';
+import { ReportPanel } from './panel';
+
+const VIEW_TYPE = 'stallwatch.report';
+
+/** Opens reports, one panel for each run, and exports them. */
+export class Reports implements vscode.Disposable {
+  private readonly panels = new Map<string, vscode.WebviewPanel>();
+  private readonly serializer = vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+    deserializeWebviewPanel: (panel, id) => {
+      this.fill(panel, String(id));
+      return Promise.resolve();
+    },
+  });
+
+  constructor(
+    private readonly extension: vscode.Uri,
+    private readonly cli: Cli,
+    private readonly scenes: SceneFeed,
+  ) {}
+
+  show(id: string): void {
+    const open = this.panels.get(id);
+    const options = { enableFindWidget: true };
+    if (open) open.reveal();
+    else this.fill(vscode.window.createWebviewPanel(VIEW_TYPE, 'Report', vscode.ViewColumn.Active, options), id);
+  }
+
+  async export(id: string): Promise<void> {
+    const formats = [
+      { label: 'Markdown', extension: 'md' },
+      { label: 'JSON', extension: 'json' },
+    ];
+    const format = await vscode.window.showQuickPick(formats, { title: 'Export Report' });
+    if (!format) return;
+    const json = await this.read(id);
+    const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(homedir());
+    const target = await vscode.window.showSaveDialog({
+      defaultUri: vscode.Uri.joinPath(folder, `stallwatch-${id}.${format.extension}`),
+      filters: { [format.label]: [format.extension] },
+    });
+    if (!target) return;
+    const markdown = () => Buffer.from(reportAsMarkdown(JSON.parse(json.toString()) as ReportedRun, Date.now()));
+    await vscode.workspace.fs.writeFile(target, format.extension === 'md' ? markdown() : json);
+    await vscode.commands.executeCommand('vscode.open', target);
+  }
+
+  dispose(): void {
+    this.serializer.dispose();
+  }
+
+  /** Through the CLI, whose output can go to the page unparsed. A long run's report is megabytes. */
+  private read(id: string): Promise<Buffer> {
+    return this.cli.output(['show', '--json', '--', id]);
+  }
+
+  private fill(panel: vscode.WebviewPanel, id: string): void {
+    const report = new ReportPanel(panel, id, this.extension, this.scenes, () => this.read(id));
+    this.panels.set(id, panel);
+    panel.onDidDispose(() => {
+      this.panels.delete(id);
+      report.dispose();
+    });
+  }
+}
