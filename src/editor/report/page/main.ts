@@ -30,6 +30,7 @@ window.addEventListener('message', ({ data }: MessageEvent<ToPage>) => {
   timeline.show(run);
   charts.show(chartsOf(run));
   tables.show(reportSections(run, Date.now()));
+  performance.mark('shown');
   editor.postMessage({ name: run.name });
 });
 

@@ -1,0 +1,120 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { describe, it } from 'mocha';
+import { NEWEST } from '../editors.mjs';
+import { allowRealHarnesses, HAS_REAL_HARNESSES, PROVIDER } from '../fixtures/real-harness.mjs';
+import { REAL_HARNESS, withProvider } from '../fixtures/real-harness.mjs';
+import { until } from '../until.mjs';
+import { measured, useEditor, VERSION } from './hooks.mjs';
+
+(HAS_REAL_HARNESSES && VERSION === NEWEST ? describe : describe.skip)('real harnesses', () => {
+  const editor = useEditor({
+    prepare(sandbox) {
+      allowRealHarnesses(sandbox);
+      const env = {
+        ANTHROPIC_BASE_URL: PROVIDER,
+        ANTHROPIC_API_KEY: 'dummy',
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      };
+      const profile = (name, harness) => ({ name, command: REAL_HARNESS, args: [harness, PROVIDER], env });
+      sandbox.configure({
+        'stallwatch.warnSilence': '3s',
+        'stallwatch.profiles': [
+          { ...profile('timed', 'claude'), background: false, ttl: '10s' },
+          { ...profile('chat', 'claude-tui'), background: false, ttl: '1h' },
+        ],
+      });
+    },
+  });
+
+  async function startProfile(name) {
+    await editor.window.command('Stallwatch: Start Harness…');
+    await editor.window.pick(name);
+  }
+
+  it('stops Claude Code at its TTL, in the middle of a tool', () =>
+    withProvider(['tool:sleep 300', 'text'], async () => {
+      const { window, sandbox } = editor;
+      await window.showRuns();
+      await startProfile('timed');
+      await window.statusShows(/timed 0:0\d/);
+      await window.row(/timed.*Bash/).waitFor();
+      await editor.shoot('claude counting down');
+      await window.row(/timed.*stopped at its TTL of 10s/).waitFor();
+      const { end, leftovers } = await sandbox.ended('timed');
+      assert.deepEqual([end.reason, end.forced, leftovers], ['ttl', false, []]);
+      await window.clickInMenu('timed', 'Open Transcript');
+      await window.page.getByRole('tab', { name: '.jsonl' }).waitFor();
+    }));
+
+  it("leaves Claude Code's TUI usable, tells of its permission prompt, and resumes its session", () =>
+    withProvider(['tool:touch allowed', 'text'], async () => {
+      const { window, sandbox } = editor;
+      await startProfile('chat');
+      await window.statusShows('chat: needs you');
+      await editor.shoot('claude needs you');
+      await window.toast('chat').getByRole('button', { name: 'Go to Terminal' }).click();
+      await window.page.locator('.terminal.xterm.focus').waitFor();
+      await window.page.keyboard.press('Enter');
+      await window.row(/chat.*idle/).waitFor();
+      assert.equal(sandbox.read('project/allowed'), '');
+
+      await window.clickInline('chat', 'Stop Run');
+      await window.terminalShows('Ended with code 143');
+      await window.command('Terminal: Kill All Terminals');
+      await window.clickInline(/chat.*stopped/, 'Resume Session');
+      await window.answer('Pick a TTL', '5m');
+      await window.terminalShows('do the task');
+    }));
+
+  it("shows Claude Code's subagent under its run", () =>
+    withProvider(['agent', 'tool:sleep 300'], async () => {
+      const { window, sandbox } = editor;
+      await sandbox.start('delegating', [], [REAL_HARNESS, 'claude', PROVIDER]);
+      await window.expand('delegating');
+      await window.row('subagent, working').waitFor();
+    }));
+
+  it('retries a silent request from its notification', () => {
+    const tls = editor.sandbox.folder('tls');
+    return withProvider(['--tls', tls, 'silent', 'text'], async () => {
+      const { window, sandbox } = editor;
+      const command = [
+        'env',
+        `NODE_EXTRA_CA_CERTS=${tls}/ca.pem`,
+        REAL_HARNESS,
+        'claude',
+        'https://provider.test:8700',
+      ];
+      await sandbox.start('wedged', ['--relay'], command);
+      await window.toast('wedged').getByRole('button', { name: 'Retry Request' }).click();
+      assert.equal((await sandbox.ended('wedged')).end.exitCode, 0);
+    });
+  });
+
+  for (const harness of ['claude', 'codex', 'gemini', 'opencode']) {
+    it(`discovers ${harness}, shows its tool, and gives it a TTL`, () =>
+      withProvider(['tool:sleep 300', 'text'], async () => {
+        const { window, sandbox } = editor;
+        const cwd = sandbox.folder(`project/${harness}-work`);
+        const began = Date.now();
+        const child = spawn(REAL_HARNESS, [harness, PROVIDER], {
+          cwd,
+          env: sandbox.env,
+          stdio: 'ignore',
+          detached: true,
+        });
+        const exited = once(child, 'exit');
+        await window.statusShows(harness);
+        measured(`${harness} appeared after`, `${Date.now() - began} ms`);
+        await window.status.filter({ hasText: ': tool' }).waitFor({ timeout: 90_000 });
+        await window.status.click();
+        await window.pick('Change Deadline');
+        await window.answer('Pick a TTL', '3s');
+        await exited;
+        const run = await until(async () => (await sandbox.json('history')).find((run) => run.cwd === cwd));
+        assert.deepEqual([run.harness, run.origin, run.end.reason], [harness, 'adopted', 'ttl']);
+      }));
+  }
+});

@@ -1,0 +1,61 @@
+// Runs test/editor/host in a real extension host: a desktop's where there is a display, and otherwise code-server's.
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { runTests } from '@vscode/test-electron';
+import { startCodeServer } from './code-server.mjs';
+import { getDesktop } from './editors.mjs';
+import { ROOT } from './project.mjs';
+import { Sandbox } from './sandbox.mjs';
+import { openBrowser } from './workbench.mjs';
+
+const SUITE = join(ROOT, 'test/editor/host/index.cjs');
+
+export async function runHostSuite(version) {
+  const sandbox = new Sandbox();
+  try {
+    const desktop = await getDesktop(version);
+    await (desktop ? onDesktop(desktop, sandbox) : inBrowser(version, sandbox));
+    // A crashed extension host reports success, so only the suite's own counts are believed.
+    if (!existsSync(join(sandbox.root, 'results.json'))) throw new Error('The host suite did not finish.');
+    const { passes, failures, lines } = JSON.parse(sandbox.read('results.json'));
+    console.log([...lines, `  ${passes} passing, ${failures} failing`].join('\n'));
+    return passes > 0 && failures === 0;
+  } finally {
+    await sandbox.dispose();
+  }
+}
+
+function onDesktop(vscodeExecutablePath, sandbox) {
+  // The library adds to this process's environment, so what the sandbox leaves out must be unset.
+  const unset = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
+  return runTests({
+    vscodeExecutablePath,
+    extensionDevelopmentPath: ROOT,
+    extensionTestsPath: SUITE,
+    extensionTestsEnv: { ...unset, XAUTHORITY: join(homedir(), '.Xauthority'), ...sandbox.env },
+    launchArgs: sandbox.desktopArguments(),
+  });
+}
+
+async function inBrowser(version, sandbox) {
+  const server = await startCodeServer(sandbox, { version });
+  const browser = await openBrowser(server);
+  try {
+    const page = await browser.context.newPage();
+    const remote = (path) => `vscode-remote://${new URL(server.url).host}${path}`;
+    const payload = JSON.stringify([
+      ['extensionDevelopmentPath', remote(ROOT)],
+      ['extensionTestsPath', remote(SUITE)],
+    ]);
+    await page.addInitScript(() => {
+      globalThis.codeAutomationLog = () => undefined;
+      globalThis.codeAutomationExit = () => (globalThis.suiteEnded = true);
+    });
+    await page.goto(`/?${new URLSearchParams({ folder: sandbox.workspace, payload })}`);
+    await page.waitForFunction(() => globalThis.suiteEnded, null, { timeout: 300_000, polling: 250 });
+  } finally {
+    await browser.close();
+    await server.stop();
+  }
+}
