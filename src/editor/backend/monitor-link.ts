@@ -4,7 +4,7 @@ import * as vscode from 'vscode';
 import { SECOND } from '../../core/duration';
 import { messageOf } from '../../core/errors';
 import { readTraceSpecs, type TraceSpec } from '../../core/settings';
-import { connectToMonitor, type MonitorClient } from '../../protocol/client';
+import type { MonitorClient } from '../../protocol/client';
 import type { Method, Notice, Params, Results, Snapshot } from '../../protocol/messages';
 import { asMessage } from '../escape';
 import type { Link } from '../scene';
@@ -57,7 +57,10 @@ export class MonitorLink implements vscode.Disposable {
   }
 
   private async connect(): Promise<MonitorClient> {
-    return connectToMonitor(await this.cli.program(), {
+    const program = await this.cli.program();
+    // Loaded late, as it is half of what activation would cost.
+    const { connectToMonitor } = await import('../../protocol/client');
+    return connectToMonitor(program, {
       snapshot: (snapshot) => this.accept(snapshot),
       notice: (notice) => this.noticed.fire(notice),
     });

@@ -44,7 +44,7 @@ export function rowsOf(scene: Scene, history: HistoryPage, filter: string): Row[
   const calm = (run: Run) => Number(!concernOf(run, scene));
   const live = withoutJoinedLoops(scene.runs)
     .filter((run) => matches(run, filter))
-    .sort((a, b) => calm(a) - calm(b) || b.startedAt.localeCompare(a.startedAt));
+    .sort((a, b) => calm(a) - calm(b) || Date.parse(b.startedAt) - Date.parse(a.startedAt));
   const elsewhere = live.filter((run) => !scene.isHere(run));
   const listed = new Set(scene.runs.map((run) => run.id));
   const days = new Map<string, Run[]>();

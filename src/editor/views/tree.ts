@@ -1,7 +1,6 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors';
 import { withoutJoinedLoops } from '../../core/run';
-import { count } from '../../core/text';
 import type { MonitorLink } from '../backend/monitor-link';
 import { concernOf } from '../scene';
 import type { SceneFeed } from '../scene-feed';
@@ -62,7 +61,7 @@ export class RunTree implements vscode.Disposable {
   private draw(): void {
     const scene = this.scenes.current();
     const value = withoutJoinedLoops(scene.runs).filter((run) => concernOf(run, scene)).length;
-    this.view.badge = { value, tooltip: `${count(value, 'run needs', 'runs need')} a look` };
+    this.view.badge = { value, tooltip: `${value} to look at` };
     if (!this.view.visible) return;
     const { state } = scene.link;
     const lost = state === 'failed' || state === 'reconnecting';
