@@ -15,3 +15,8 @@ export function asMessage(text: string): string {
 export function asMarkdown(text: string): string {
   return plainText(text, Infinity).replace(/[\\`*_[\]<>|~&$#@]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
 }
+
+/** For a POSIX shell. */
+export function asShellWord(text: string): string {
+  return `'${text.replaceAll("'", String.raw`'\''`)}'`;
+}

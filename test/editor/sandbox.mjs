@@ -64,6 +64,8 @@ export class Sandbox {
   /** Replaces the editor's user settings. */
   configure(settings) {
     this.write('editor/User/settings.json', { ...QUIET_EDITOR, ...settings });
+    // Where a remote editor keeps those of machine scope.
+    this.write('editor/Machine/settings.json', settings);
   }
 
   /** What opens desktop VS Code on this sandbox, away from the user's profile and keychain. */

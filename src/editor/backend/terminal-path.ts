@@ -2,6 +2,7 @@ import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors';
 import { PATHS } from '../../store/paths';
+import { asShellWord } from '../escape';
 import type { Cli } from './cli';
 import { writeWhole } from './write-whole';
 
@@ -33,8 +34,7 @@ export class TerminalPath {
       return;
     }
     const { node, script } = await this.cli.program();
-    const forSh = (path: string) => `'${path.replaceAll("'", `'\\''`)}'`;
-    const sh = `#!/bin/sh\nELECTRON_RUN_AS_NODE=1 exec ${forSh(node)} ${forSh(script)} "$@"\n`;
+    const sh = `#!/bin/sh\nELECTRON_RUN_AS_NODE=1 exec ${asShellWord(node)} ${asShellWord(script)} "$@"\n`;
     await writeWhole(join(FOLDER, 'stallwatch'), sh);
     if (process.platform === 'win32') {
       const command = `"${node}" "${script}"`.replaceAll('%', '%%');

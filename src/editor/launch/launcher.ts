@@ -5,7 +5,6 @@ import * as vscode from 'vscode';
 import { messageOf, UserError } from '../../core/errors';
 import { plainText } from '../../core/text';
 import { type Cli, CLI_ENV } from '../backend/cli';
-import { asLabel } from '../escape';
 import { openTerminal } from './open-terminal';
 import { parseProfile, type Profile, runArguments } from './profile';
 import { TypedCommands } from './typed-commands';
@@ -58,8 +57,11 @@ export class Launcher {
     if (!(await stat(cwd).catch(() => null))?.isDirectory()) throw new UserError(`${cwd} is not a folder.`);
     const args = runArguments(profile, key);
     this.log.info(plainText(`Starting ${profile.name} in ${cwd}`, 1000));
-    const terminal = { name: asLabel(profile.name), cwd, env: { ...profile.env, ...CLI_ENV } };
-    if (profile.background) await this.cli.output(args, cwd, profile.env);
-    else await openTerminal(await this.cli.program(), args, terminal);
+    if (profile.background) {
+      await this.cli.output(args, cwd, profile.env);
+      return;
+    }
+    const { node, script } = await this.cli.program();
+    await openTerminal({ name: profile.name, command: [node, script, ...args], cwd, env: { ...profile.env, ...CLI_ENV } });
   }
 }

@@ -16,7 +16,7 @@ export const profileSchema = z.strictObject({
   command: text,
   args: z.optional(z.array(z.string())),
   cwd: z.optional(text),
-  env: z.optional(z.record(z.string(), z.string())),
+  env: z.optional(z.record(z.string().check(z.regex(/^[A-Za-z_]\w*$/)), z.string())),
   background: z.optional(z.boolean()),
   grace: amount,
   relay: z.optional(z.boolean()),
