@@ -3,7 +3,7 @@ import { plainText } from '../core/text';
 
 /** For the status bar, quick picks and terminal tabs, where `$(name)` draws an icon. */
 export function asLabel(text: string, maxLength?: number): string {
-  return plainText(text, maxLength).replace(/\$\([\w~-]+\)/g, '\\$&');
+  return plainText(text, maxLength).replace(/\$\([a-z\d-]+(~[a-z]+)?\)/gi, '\\$&');
 }
 
 /** For notifications and prompts, which draw `[text](target)` as a link and have no way to escape one. */

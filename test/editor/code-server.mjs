@@ -12,7 +12,13 @@ import { until } from './until.mjs';
 export async function startCodeServer(sandbox, { version = NEWEST, vsix, askForTrust = false } = {}) {
   const [node, entry] = getCodeServer(version);
   const password = randomUUID();
-  const env = { ...sandbox.env, SHELL: '/bin/bash', SANDBOX_PATH: sandbox.env.PATH, PASSWORD: password, EXTENSIONS_GALLERY: '{}' };
+  const env = {
+    ...sandbox.env,
+    SHELL: '/bin/bash',
+    SANDBOX_PATH: sandbox.env.PATH,
+    PASSWORD: password,
+    EXTENSIONS_GALLERY: '{}',
+  };
   // The editor takes its PATH from a login shell, and the system's profile may replace it.
   sandbox.write('home/.profile', 'PATH=$SANDBOX_PATH\n');
   const base = [entry, '--user-data-dir', sandbox.userData, '--extensions-dir', sandbox.extensions];

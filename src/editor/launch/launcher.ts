@@ -62,6 +62,11 @@ export class Launcher {
       return;
     }
     const { node, script } = await this.cli.program();
-    await openTerminal({ name: profile.name, command: [node, script, ...args], cwd, env: { ...profile.env, ...CLI_ENV } });
+    await openTerminal({
+      name: profile.name,
+      command: [node, script, ...args],
+      cwd,
+      env: { ...profile.env, ...CLI_ENV },
+    });
   }
 }

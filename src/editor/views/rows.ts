@@ -30,6 +30,8 @@ export interface HistoryPage {
 }
 
 const LATEST = 30;
+/** While there are no more than this, a new run is shown with its details. */
+const FEW_RUNS = 2;
 
 const TICK_ICONS: Record<Tick['verdict'], Icon> = {
   first: { id: 'circle-small-filled' },
@@ -98,7 +100,7 @@ function runRow(run: Run, scene: Scene): Row {
   return {
     key: run.id,
     label: run.name,
-    description: [end && formatClock(end.at), summarise(run, scene.now), where].filter(Boolean).join(' · '),
+    description: [summarise(run, scene.now), end && formatClock(end.at), where].filter(Boolean).join(' · '),
     tooltip: [
       `${run.name} (${run.harness}, ${run.origin}, ${run.id})`,
       run.cwd,
@@ -108,6 +110,7 @@ function runRow(run: Run, scene: Scene): Row {
     ],
     icon: iconOf(run, scene),
     actions: actionsFor(run, scene),
+    expanded: !end && scene.runs.length <= FEW_RUNS,
     ...(parts.some((part) => part.length > 0) ? { children } : { command: 'showReport' }),
   };
 }
@@ -150,6 +153,7 @@ function tickRow(tick: Tick, place: number): Row {
     key: `tick ${place}`,
     label: `Tick ${tick.tick}`,
     description: `${tick.verdict} · ${words.describeMetrics(tick)}`,
+    tooltip: [`Tick ${tick.tick}: ${tick.verdict}`, words.describeMetrics(tick)],
     icon: TICK_ICONS[tick.verdict],
     children: tick.phases.length > 0 ? phases : undefined,
   };

@@ -42,14 +42,14 @@ function iconOfEnd({ reason, exitCode, signal, turnOpen }: RunEnd): Icon {
   return exitCode === 0 && !turnOpen ? PASSED : { id: STATE_ICONS.ended };
 }
 
-/** Such as "looping · 42m left · tool Bash, 4m". Long times are in whole minutes, so that rows keep still. */
+/** Such as "looping · tool Bash, 4m · 42m left". Long times are in whole minutes, so that rows keep still. */
 export function summarise(run: Run, now: number): string {
   const since = Date.parse(run.waitingOn?.since ?? run.startedAt);
   const deadline = pendingDeadline(run);
   return [
     ...standingAlerts(run).map(({ kind }) => ALERT_TITLES[kind]),
-    ...(deadline ? [`${formatDuration(roughly(Date.parse(deadline) - now))} left`] : []),
     describeState(run, since + roughly(now - since)),
+    ...(deadline ? [`${formatDuration(roughly(Date.parse(deadline) - now))} left`] : []),
   ].join(' · ');
 }
 

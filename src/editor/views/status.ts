@@ -100,7 +100,7 @@ function describeRun(run: Run, scene: Scene): string {
   ].join('  \n');
 }
 
-/** Icons are drawn after the Markdown is, so they are escaped first. */
+/** Icons are drawn after the Markdown is, so they are escaped first. Hiding the bracket keeps that escape as it is. */
 function inTooltip(text: string): string {
-  return asMarkdown(asLabel(text, 300));
+  return asMarkdown(asLabel(text, 300)).replaceAll('$(', () => '$\\(');
 }

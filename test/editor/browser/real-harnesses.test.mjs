@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { describe, it } from 'mocha';
+import { before, describe, it } from 'mocha';
 import { NEWEST } from '../editors.mjs';
 import { allowRealHarnesses, HAS_REAL_HARNESSES, PROVIDER } from '../fixtures/real-harness.mjs';
 import { REAL_HARNESS, withProvider } from '../fixtures/real-harness.mjs';
@@ -28,6 +28,8 @@ import { measured, useEditor, VERSION } from './hooks.mjs';
     },
   });
 
+  before(() => editor.window.showRuns());
+
   async function startProfile(name) {
     await editor.window.command('Stallwatch: Start Harness…');
     await editor.window.pick(name);
@@ -36,7 +38,6 @@ import { measured, useEditor, VERSION } from './hooks.mjs';
   it('stops Claude Code at its TTL, in the middle of a tool', () =>
     withProvider(['tool:sleep 300', 'text'], async () => {
       const { window, sandbox } = editor;
-      await window.showRuns();
       await startProfile('timed');
       await window.statusShows(/timed 0:0\d/);
       await window.row(/timed.*Bash/).waitFor();

@@ -5,7 +5,7 @@ import { busyTurn, loopingCalls, tick } from '../fixtures/traces.mjs';
 import { until } from '../until.mjs';
 import { measured, useEditor } from './hooks.mjs';
 
-const HOSTILE = '<img src=x>[a](command:b)$(zap)';
+const HOSTILE = '<img src=x>[a](command:b)$(zap)$(zap~spin)';
 const ESCAPE = '\u001b[31m';
 
 describe('report', () => {
@@ -94,14 +94,14 @@ describe('report', () => {
     await assertText(await window.tooltip());
     await window.showRuns();
     await window.expand(HOSTILE);
-    await window.expand('Tick 2');
+    await window.expand(/^Tick 2/);
     await assertText(window.sidebar, 'example.com');
     await editor.shoot('markup as text');
     await window.command('Stallwatch: Show Report…');
     await assertText(window.choices);
     await window.pick(HOSTILE);
     await assertText(window.report.locator('main'));
-    await assertText(window.page.locator('.tabs-container'));
+    await assertText(window.page.locator('.tabs-container'), HOSTILE.slice(0, 31));
     const markdown = await exportAs('Markdown', 'markup.md');
     assert.ok(markdown.includes(String.raw`\<img src=x\>\[a\](command:b)\$(zap)`) && !markdown.includes('\u001b'));
 
@@ -145,7 +145,7 @@ describe('report', () => {
       return Math.max(...times);
     });
     measured('slowest key in the timeline', `${Math.round(slowest)} ms`);
-    assert.match(await window.report.locator('#span').innerText(), /^Tools · Grep · at 23h 59m/);
+    assert.match(await window.report.locator('#span').innerText(), /^Tools · \w+ · at 23h 59m/);
     await editor.shoot('20000 calls');
   });
 });

@@ -100,6 +100,6 @@ describe('status bar and notifications', () => {
     sandbox.configure({ 'stallwatch.warnSilence': 'soon' });
     await window.toast('warnSilence: "soon" is not a duration').waitFor();
     await window.command("Stallwatch: Show Extension's Log");
-    await window.page.locator('.part.panel .view-lines').filter({ hasText: 'reconnecting' }).waitFor();
+    await window.page.locator('.part.panel .view-lines').filter({ hasText: 'connected' }).waitFor();
   });
 });

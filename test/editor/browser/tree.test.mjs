@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
-import { describe, it } from 'mocha';
+import { before, describe, it } from 'mocha';
 import { tick } from '../fixtures/traces.mjs';
 import { until } from '../until.mjs';
 import { useEditor } from './hooks.mjs';
 
 describe('tree', () => {
   const editor = useEditor();
+  before(() => editor.window.showRuns());
 
   it('welcomes a new user, whose demo converges, stalls and meets its TTL', async () => {
     const { window } = editor;
-    await window.showRuns();
     await window.sidebar.getByRole('button', { name: 'Run Demo' }).click();
     await window.statusShows(/Demo \(scripted stand-in\) 0:\d\d/);
     await window.statusShows('not converging');
@@ -28,9 +28,9 @@ describe('tree', () => {
     const { window } = editor;
     await window.command('Welcome: Open Walkthrough...');
     await window.pick('Get Started with Stallwatch');
-    await window.page.getByText('Set a deadline').waitFor();
-    await window.report.getByRole('heading', { name: 'A stall in 45 seconds' }).waitFor();
-    await editor.shoot('walkthrough');
+    await window.page.getByText('Set a deadline').click();
+    await window.page.locator('.getting-started-step').getByRole('button', { name: 'Start Harness…' }).click();
+    await window.asked('What should run?');
   });
 
   it('expands a loop to its ticks, phases and timings', async () => {
@@ -38,7 +38,7 @@ describe('tree', () => {
     sandbox.append('project/.allium-loop/timings.jsonl', { ts: new Date(), agent: 'allium:tend', duration_ms: 4200 });
     sandbox.append('project/.allium-loop/refunds.trace.jsonl', tick(1, 9), tick(2, 4));
     await window.expand('refunds');
-    await window.expand('Tick 2');
+    await window.expand(/^Tick 2/);
     await window.row('the spec changed').waitFor();
     await window.row(/allium:tend.*4\.2s/).waitFor();
     await window.clickInMenu('refunds', 'Open Transcript');
@@ -49,7 +49,7 @@ describe('tree', () => {
     const { window, sandbox } = editor;
     const id = await sandbox.start('builder', ['--ttl=1h'], ['sh', '-c', 'echo compiling; sleep 600; true']);
     sandbox.report(id, { type: 'turn-start' }, { type: 'tool-start', id: 'a', name: 'Bash' });
-    await window.row(/builder.*59m left.*Bash/).waitFor();
+    await window.row(/builder.*Bash.*59m left/).waitFor();
     await window.expand('builder');
     await window.row(/sleep.*pid \d+/).waitFor();
     await window.clickInMenu('builder', 'Open Log');

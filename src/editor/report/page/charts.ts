@@ -40,7 +40,7 @@ export class Charts {
   }
 }
 
-/** Its caption gives the last value, or the one that the pointer or the arrow keys are on. */
+/** Its caption gives the value that the pointer or the arrow keys are on, or else the peak or the last tick's. */
 class Chart {
   readonly root: HTMLElement;
   private readonly readout = element('span', { className: 'hint' });
@@ -110,12 +110,14 @@ class Chart {
   }
 
   private describe(index: number | null): void {
-    const { x, y, formatX, formatY } = this.spec;
-    const value = y.at(index ?? -1);
+    const { x, y, axis, formatX, formatY } = this.spec;
+    const peaks = index === null && axis === 'time';
+    const at = index ?? (peaks ? y.indexOf(y.reduce((a, b) => Math.max(a ?? 0, b ?? 0))) : y.length - 1);
+    const value = y[at];
     this.index = index;
     setText(
       this.readout,
-      `${typeof value === 'number' ? formatY(value) : 'none'} at ${formatX(x.at(index ?? -1) ?? 0)}`,
+      `${peaks ? 'peak ' : ''}${typeof value === 'number' ? formatY(value) : 'none'} at ${formatX(x[at] ?? 0)}`,
     );
   }
 

@@ -23,7 +23,7 @@ export class Heading {
     setText(this.title, run.name);
     setText(this.verdict, run.report.verdict);
     const cut = run.end && (isLimitReason(run.end.reason) || !!run.end.exitCode);
-    this.verdict.className = standingAlerts(run).length > 0 || run.state === 'needs-you' || cut ? 'warning' : 'calm';
+    this.verdict.className = standingAlerts(run).length > 0 || run.state === 'needs-you' || cut ? 'warning' : '';
     const view = { now: Date.now(), hasTerminal: () => hasTerminal, isSnoozed: () => false };
     const fitting = this.buttons.filter(({ action }) => fits(action, run, view));
     setChildren(

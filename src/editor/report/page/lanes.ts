@@ -23,6 +23,7 @@ export const GUTTER = 100;
 export const LANE_HEIGHT = 22;
 const AXIS_HEIGHT = 20;
 const BAR_HEIGHT = 16;
+const COLUMN = 2;
 
 export const TIME_STEPS = [
   ...[1, 10, 100, 500],
@@ -70,14 +71,19 @@ export function paint(canvas: HTMLCanvasElement, picture: Picture): void {
     const visible = spans.filter(inView);
     pen.fillStyle = themed('foreground');
     pen.fillText(SPAN_TITLES[kind], 4, top + BAR_HEIGHT / 2, GUTTER - 8);
-    paintBars(pen, visible, xOf, top, themed(COLORS[kind]));
-    paintBars(
+    const isWide = ({ start, end }: Span) => xOf(end) - xOf(start) >= 2 * COLUMN;
+    pen.fillStyle = themed(COLORS[kind]);
+    paintColumns(
       pen,
-      visible.filter(({ error }) => error),
+      visible.filter((span) => !isWide(span)),
       xOf,
       top,
-      themed('charts-red'),
     );
+    paintBars(pen, visible.filter(isWide), xOf, top);
+    pen.fillStyle = themed('charts-red');
+    for (const { start, end } of visible.filter(({ error }) => error)) {
+      pen.fillRect(xOf(start), top + BAR_HEIGHT, Math.max(1, xOf(end) - xOf(start) - 1), 3);
+    }
     if (selected?.kind !== kind || !inView(selected)) return;
     pen.strokeStyle = themed('foreground');
     pen.lineWidth = 2;
@@ -110,20 +116,28 @@ function formatAge(age: number, step: number): string {
   return `${formatDuration(age - (age % unit))} ${formatDuration(age % unit)}`;
 }
 
-/** Paints no column twice, so the cost follows the width and not the number of spans. */
-function paintBars(pen: Pen, spans: Span[], xOf: (time: number) => number, top: number, color: string): void {
-  const ink = themed('editor-background');
-  let painted = -Infinity;
-  pen.fillStyle = color;
+/** Spans too short to see one by one, as columns that are as tall as the share of the time that they fill. */
+function paintColumns(pen: Pen, spans: Span[], xOf: (time: number) => number, top: number): void {
+  const filled = new Map<number, number>();
+  for (const { start, end } of spans) {
+    const column = Math.floor(xOf(start) / COLUMN);
+    const share = end > start ? (xOf(end) - xOf(start)) / COLUMN : 1;
+    filled.set(column, (filled.get(column) ?? 0) + share);
+  }
+  for (const [column, share] of filled) {
+    const height = BAR_HEIGHT * Math.min(1, 0.25 + 0.75 * share);
+    pen.fillRect(column * COLUMN, top + BAR_HEIGHT - height, COLUMN, height);
+  }
+}
+
+function paintBars(pen: Pen, spans: Span[], xOf: (time: number) => number, top: number): void {
+  const [color, ink] = [pen.fillStyle, themed('editor-background')];
   for (const { start, end, name } of spans) {
-    const left = Math.max(painted, Math.floor(xOf(start)));
-    const right = Math.max(Math.floor(xOf(start)) + 2, Math.floor(xOf(end)));
-    if (right <= painted) continue;
-    const width = right - left;
-    painted = right;
-    pen.fillRect(left, top, width > 4 ? width - 1 : width, BAR_HEIGHT);
-    const label = name.split(':')[0] ?? '';
-    if (width < 30 || pen.measureText(label).width > width - 8) continue;
+    const left = Math.round(xOf(start));
+    const width = Math.round(xOf(end)) - left - 1;
+    const label = name.split(': ')[0] ?? '';
+    pen.fillRect(left, top, width, BAR_HEIGHT);
+    if (width < 24 || pen.measureText(label).width > width - 8) continue;
     pen.fillStyle = ink;
     pen.fillText(label, left + 4, top + BAR_HEIGHT / 2);
     pen.fillStyle = color;

@@ -10,7 +10,8 @@ interface Range {
   to: number;
 }
 
-const HELP = 'Arrow keys move between spans, + and − zoom, 0 shows all. Drag to pan, Ctrl+scroll to zoom.';
+const HELP =
+  'Arrow keys move between spans, + and − zoom, 0 shows all. Drag to pan, Ctrl+scroll to zoom. A red underline marks a failure.';
 const NARROWEST = 200;
 
 /** The timeline's selection and zoom, by keyboard and pointer. The selected span is read out under it. */
