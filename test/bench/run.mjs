@@ -1,8 +1,7 @@
 // `npm run bench [-- NAME…]`: measures each row beside its peer, and prints a Markdown table.
 import { execFileSync } from 'node:child_process';
-import { register } from 'tsx/esm/api';
+import 'tsx';
 
-register();
 execFileSync(process.execPath, ['esbuild.mjs']);
 const { Sandbox } = await import('../support/sandbox.mjs');
 const benchmarks = { ...(await import('./controller.mjs')), ...(await import('./monitor.mjs')) };
