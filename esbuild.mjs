@@ -1,3 +1,4 @@
+import { deflateSync } from 'node:zlib';
 import { build } from 'esbuild';
 
 const common = { bundle: true, minify: true, logLevel: 'warning', legalComments: 'eof' };
@@ -19,8 +20,30 @@ const oneVscode = {
   },
 };
 
+/**
+ * V8 reads through all of a script before it runs any, and a controller's start and memory would pay for the monitor's
+ * code and the relay's. These imports are bundled apart and kept compressed, to be compiled when they are first used.
+ */
+const DEFERRED = /^(\.\/(readers|relay)|chokidar|tinyglobby|cross-spawn)$/;
+const deferred = (own) => ({
+  name: 'deferred',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: DEFERRED }, ({ path, resolveDir }) =>
+      path === own ? null : { path, namespace: 'deferred', pluginData: resolveDir },
+    );
+    onLoad({ filter: /./, namespace: 'deferred' }, async ({ path, pluginData: resolveDir }) => {
+      const stdin = { contents: `module.exports = require('${path}')`, resolveDir };
+      const { outputFiles } = await build({ ...node, stdin, write: false, plugins: [deferred(path)] });
+      const packed = deflateSync(outputFiles[0].contents, { level: 9 }).toString('base64');
+      const text = `require('node:zlib').inflateSync(Buffer.from('${packed}', 'base64')).toString()`;
+      return { contents: `new Function('module', 'require', '__filename', ${text})(module, require, __filename)` };
+    });
+  },
+});
+const cli = { entryPoints: ['src/cli/main.ts'], banner: { js: '#!/usr/bin/env node' }, plugins: [deferred()] };
+
 await Promise.all([
-  build({ ...node, entryPoints: ['src/cli/main.ts'], outfile: 'dist/cli.js', banner: { js: '#!/usr/bin/env node' } }),
+  build({ ...node, ...cli, outfile: 'dist/cli.js' }),
   build({ ...node, entryPoints: ['src/editor/extension.ts'], outfile: 'dist/extension.js', plugins: [oneVscode] }),
   build({ ...common, target: 'es2023', entryPoints: page, entryNames: 'report', outdir: 'dist' }),
 ]);

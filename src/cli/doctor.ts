@@ -60,7 +60,7 @@ export async function doctor(): Promise<number> {
       async () => (await readTraffic(), process.platform === 'linux' ? 'ss' : 'nettop'),
       'silent-stream needs --relay',
     ),
-    ...HARNESSES.map(({ name, records }): Row => {
+    ...Object.values(HARNESSES).map(({ name, records }): Row => {
       const path = which.sync(name, { nothrow: true });
       const own = runs.filter((run) => run.harness === name);
       const faults = own.filter((run) => run.unreadable).flatMap((run) => run.notes.slice(0, 1));

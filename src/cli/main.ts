@@ -6,8 +6,8 @@ import { ATTACH_COMMAND, LAUNCH_COMMAND } from '../protocol/helpers';
 import { MONITOR_COMMAND } from '../system/markers';
 
 async function main([command, id = '']: string[]): Promise<number> {
-  if (command === MONITOR_COMMAND) await (await import('../monitor/serve')).serve();
-  else if (command === LAUNCH_COMMAND) await (await import('../controller/detach')).launchDetached();
+  if (command === MONITOR_COMMAND) await (await (await import('./readers')).loadMonitor()).serve();
+  else if (command === LAUNCH_COMMAND) await (await import('../controller/launch')).launchDetached();
   else if (command === ATTACH_COMMAND) await (await import('../controller/attach')).attach(id);
   else return (await import('./program')).runProgram();
   return 0;

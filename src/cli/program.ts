@@ -14,6 +14,7 @@ export async function runProgram(): Promise<number> {
     async (...args: Args) =>
       void (code = await action(...args));
   const queries = () => import('./queries');
+  const readers = () => import('./readers');
   const actions = () => import('./actions');
   const program = new Command('stallwatch')
     .description('Tells whether each coding agent is working, waiting or stuck, and holds its deadline.')
@@ -76,11 +77,15 @@ export async function runProgram(): Promise<number> {
   json(program.command('check'))
     .description('Replay trace, timing, transcript or event files')
     .argument('<file...>')
-    .action(does(async (files: string[], flags: { json?: boolean }) => (await import('./check')).check(files, flags)));
+    .action(
+      does(async (files: string[], flags: { json?: boolean }) =>
+        (await (await readers()).loadCheck()).check(files, flags),
+      ),
+    );
   program
     .command('doctor')
     .description('Say what can be seen on this machine, what cannot, and why')
-    .action(does(async () => (await import('./doctor')).doctor()));
+    .action(does(async () => (await (await readers()).loadDoctor()).doctor()));
   program.command('demo-agent', { hidden: true }).action(does(async () => (await import('./demo-agent')).demoAgent()));
 
   try {

@@ -6,7 +6,7 @@ import { type Run, standingAlerts } from '../core/run';
 import { formatNumber, quote } from '../core/text';
 import { spentTokens } from '../core/tokens';
 import { ALERT_TITLES, describeProcess, describeState, describeTimeLeft } from '../core/wording';
-import { LOOP_FOLDER } from '../harnesses/traces';
+import { LOOP_FOLDER } from '../harnesses/trace-names';
 import type { MonitorClient } from '../protocol/client';
 import { readHistory } from '../store/history';
 import { liveIds } from '../store/records';

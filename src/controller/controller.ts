@@ -6,11 +6,10 @@ import type { EndingEvent } from '../core/ending';
 import { UserError } from '../core/errors';
 import { type Identity, isSame, type RunRecord } from '../core/record';
 import type { EndReason } from '../core/run';
-import type { Order, OrderResult } from '../protocol/messages';
-import { readConfig } from '../store/config';
+import type { Order, OrderResult } from '../protocol/orders';
 import { capLog } from '../store/log';
 import { runFile } from '../store/paths';
-import { liveRecords, readSeen } from '../store/records';
+import { liveRecords, readSampled } from '../store/records';
 import { elapsed, moment } from '../system/clock';
 import { attempt } from '../system/files';
 import { findMembers, findRunMembers, knownMember, type Member } from '../system/members';
@@ -34,7 +33,6 @@ export class Controller {
     () => this.record.deadline?.due ?? Infinity,
     (slept) => this.unlessReplaced(() => this.tick(slept)),
   );
-  private readonly logMaxBytes: number;
   private onStop: () => void = () => undefined;
   /** Set once a sweep has finished or the run is released, after which the deadline has nothing left to do. */
   private swept = false;
@@ -45,7 +43,6 @@ export class Controller {
     onReplaced: () => void = () => undefined,
   ) {
     this.link = new MonitorLink(held, (order) => this.obey(order));
-    this.logMaxBytes = held.value.detached ? readConfig().settings.logMaxMegabytes * 2 ** 20 : 0;
     const stop = () => this.unlessReplaced(() => this.stop('stopped', null), onReplaced);
     // The keyboard's signals reach the harness too, and are the harness's to answer.
     const stopUnlessTyped = () => hasKeyboard() || stop();
@@ -151,7 +148,7 @@ export class Controller {
   }
 
   scan(table: ProcessTable, known: Member[]): Member[] {
-    const seen = attempt(() => readSeen(this.record.id));
+    const seen = attempt(() => readSampled(this.record.id));
     const sampled = { members: [...known, ...(seen?.members ?? [])], tags: seen?.tags ?? [] };
     return findRunMembers(table, this.record, sampled, liveRecords());
   }
@@ -188,8 +185,8 @@ export class Controller {
   }
 
   private capLog(): void {
-    const { id } = this.record;
-    if (this.logMaxBytes > 0) attempt(() => capLog(runFile(id, 'log'), runFile(id, 'olderLog'), this.logMaxBytes));
+    const { id, logMaxBytes } = this.record;
+    if (logMaxBytes > 0) attempt(() => capLog(runFile(id, 'log'), runFile(id, 'olderLog'), logMaxBytes));
   }
 
   private unlessReplaced(act: () => void, otherwise?: () => void): void {

@@ -2,9 +2,9 @@
 import { openSync } from 'node:fs';
 import { messageOf, UserError } from '../core/errors';
 import { LAUNCH_COMMAND, startHelper, thisProgram } from '../protocol/helpers';
+import { readConfig } from '../store/config';
 import { HOME, makeFolder, makeHome, runFile, runFolder } from '../store/paths';
 import type { StartFailure } from './harness-process';
-import { launch } from './launch';
 import type { Plan } from './plan';
 
 /** Returns once the harness is running, or with why it is not. */
@@ -19,17 +19,12 @@ export async function detach(plan: Plan): Promise<StartFailure | null> {
     throw new UserError(`--detach needs a log in ${HOME}, which cannot be written: ${messageOf(error)}`);
   }
   const controller = startHelper(thisProgram(), [LAUNCH_COMMAND], ['ignore', log, log, 'ipc']);
-  controller.send(plan);
+  const logMaxBytes = readConfig().settings.logMaxMegabytes * 2 ** 20;
+  controller.send({ ...plan, record: { ...plan.record, logMaxBytes } });
   return new Promise((resolve, reject) => {
     controller.once('message', ({ failure }: { failure: StartFailure | null }) => resolve(failure));
     controller.once('disconnect', () =>
       reject(new UserError(`The controller ended at once. See ${runFile(id, 'log')}.`)),
     );
   });
-}
-
-/** The controller's side. */
-export async function launchDetached(): Promise<void> {
-  const plan = await new Promise<Plan>((resolve) => process.once('message', resolve));
-  await launch(plan, (failure) => process.send?.({ failure }, () => undefined));
 }

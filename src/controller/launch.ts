@@ -78,6 +78,12 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
   return signal === 'SIGINT' && code === own ? signal : code;
 }
 
+/** Takes the plan from `run --detach`, and tells it when the harness has started. */
+export async function launchDetached(): Promise<void> {
+  const plan = await new Promise<Plan>((resolve) => process.once('message', resolve));
+  await launch(plan, (failure) => process.send?.({ failure }, () => undefined));
+}
+
 function runEnvironment({ id, deadline }: RunRecord): Environment {
   const events = runFile(id, 'events');
   const writable = attempt(() => (writeFileSync(events, '', { mode: 0o600 }), true));

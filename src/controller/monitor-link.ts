@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../core/errors';
 import type { MonitorClient } from '../protocol/client';
 import { thisProgram } from '../protocol/helpers';
-import type { Order, OrderResult } from '../protocol/messages';
+import type { Order, OrderResult } from '../protocol/orders';
 import { type HeldRecord, Replaced } from './held-record';
 
 const LONGEST_RETRY = 30_000;
@@ -27,7 +27,7 @@ export class MonitorLink {
   async keep(): Promise<void> {
     const [{ connectToMonitor }, { orderSchema }] = await Promise.all([
       import('../protocol/client'),
-      import('../protocol/messages'),
+      import('../protocol/orders'),
     ]);
     for (let pause = 100; this.open; pause = Math.min(pause * 2, LONGEST_RETRY)) {
       try {

@@ -5,7 +5,7 @@ import { formatDuration } from '../core/duration';
 import { type Limits, STREAM_LIMITS } from '../core/limits';
 import { DEFAULT_GRACE, FORMAT, newRecord, type RunRecord } from '../core/record';
 import { plainText } from '../core/text';
-import { recognise } from '../harnesses/recognise';
+import { recognise } from '../harnesses/programs';
 import { newRunId, type Secrets } from '../store/records';
 import { moment } from '../system/clock';
 import { multiplexerOf, newMarker } from '../system/markers';
@@ -37,7 +37,7 @@ const NOT_INHERITED = /^(ELECTRON_RUN_AS_NODE|STALLWATCH_(RUN|DEADLINE|EVENTS|EN
 export function planRun(options: RunOptions): Plan {
   const { command, limits } = options;
   const now = moment();
-  const harness = recognise(command)?.harness;
+  const harness = recognise(command);
   const outer = findOuterRun(now);
   const own = { ttl: limits.ttl, grace: options.grace ?? harness?.grace ?? DEFAULT_GRACE };
   const { ttl, grace } = outer?.left === undefined ? own : nestBudget(own.ttl, own.grace, outer.left);

@@ -1,5 +1,6 @@
 // How a run ends: every change to a record's cause, stop and end goes through `advanceEnding`.
-import type { Evidence, RunRecord } from './record';
+import type { RunRecord } from './record';
+import type { Evidence } from './seen';
 import { type EndReason, isLimitReason } from './run';
 
 export const EXIT = { limit: 124, failure: 125, cannotRun: 126, notFound: 127, stopped: 143 } as const;

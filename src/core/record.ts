@@ -2,8 +2,7 @@
 // ms since boot, which counts sleep and ignores changes to the system clock.
 import * as z from 'zod/mini';
 import { limitsSchema } from './limits';
-import { alertSchema, END_REASONS, finallyOutcomeSchema, loopSchema, ORIGINS, subagentSchema } from './run';
-import { tokensSchema } from './tokens';
+import { END_REASONS, ORIGINS } from './run';
 
 export const FORMAT = 1;
 
@@ -36,6 +35,19 @@ const deadlineSchema = z.object({
 });
 export type Deadline = z.infer<typeof deadlineSchema>;
 
+export const finallyOutcomeSchema = z.object({
+  outcome: z.enum(['running', 'succeeded', 'failed', 'timed-out', 'unknown']),
+  exitCode: z.nullable(z.number()),
+});
+
+/** What a controller needs of the monitor's file: the processes last sampled, and the variables that tie others to the run. */
+export const sampledSchema = z.object({
+  format: z.literal(FORMAT),
+  members: z.array(memberSchema),
+  tags: z.array(z.string()),
+});
+export type Sampled = Omit<z.infer<typeof sampledSchema>, 'format'>;
+
 /** `run.json`, written by the run's controller, or by the monitor while it has none. */
 export const recordSchema = z.object({
   format: z.literal(FORMAT),
@@ -48,6 +60,8 @@ export const recordSchema = z.object({
   cwd: z.string(),
   profile: z.nullable(z.string()),
   detached: z.boolean(),
+  /** The cap on a detached run's log, or 0. */
+  logMaxBytes: z.number(),
   parent: z.nullable(z.string()),
   place: placeSchema,
   startedAt: z.number(),
@@ -96,6 +110,7 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     revision: 0,
     profile: null,
     detached: false,
+    logMaxBytes: 0,
     parent: null,
     top: null,
     controller: null,
@@ -117,60 +132,5 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     finally: null,
     released: false,
     ...fields,
-  };
-}
-
-/** How the run stood when its ending began. */
-const evidenceSchema = z.object({
-  turnOpen: z.boolean(),
-  unreadable: z.boolean(),
-  sinceLife: z.optional(z.number()),
-  sinceProgress: z.optional(z.number()),
-  inFlight: z.optional(z.string()),
-  inFlightFor: z.optional(z.number()),
-  liveChildren: z.optional(z.number()),
-});
-export type Evidence = z.infer<typeof evidenceSchema>;
-
-/** `seen.json`, written by the monitor. */
-export const seenSchema = z.object({
-  format: z.literal(FORMAT),
-  harness: z.nullable(z.string()),
-  tokens: tokensSchema,
-  alerts: z.array(alertSchema),
-  notes: z.array(z.string()),
-  subagents: z.array(subagentSchema),
-  evidence: z.nullable(evidenceSchema),
-  transcript: z.nullable(z.string()),
-  resume: z.nullable(z.array(z.string())),
-  /** The run's processes as last sampled, and the harnesses' own variables that tie others to it. */
-  members: z.array(memberSchema),
-  tags: z.array(z.string()),
-  /** Each file that has been read for the run, so that a restarted monitor reads it again. */
-  sources: z.array(
-    z.object({ format: z.string(), path: z.string(), scope: z.string(), since: z.number(), session: z.string() }),
-  ),
-  /** The ids of the loops that were joined to the run. */
-  loops: z.array(z.string()),
-  loop: z.nullable(loopSchema),
-});
-export type Seen = z.infer<typeof seenSchema>;
-
-export function newSeen(): Seen {
-  return {
-    format: FORMAT,
-    harness: null,
-    tokens: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
-    alerts: [],
-    notes: [],
-    subagents: [],
-    evidence: null,
-    transcript: null,
-    resume: null,
-    members: [],
-    tags: [],
-    sources: [],
-    loops: [],
-    loop: null,
   };
 }

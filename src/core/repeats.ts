@@ -81,7 +81,7 @@ const VOLATILE_IN_OUTPUT = new RegExp(
     TIMESTAMP,
     String.raw`\b\d\d?:\d\d:\d\d(?:[.,]\d+)?`,
     String.raw`\b1\d{9}(?:\d{3}|\.\d+)?\b`,
-    String.raw`\b(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[mnµ]?s|secs?|(?:milli)?seconds?)\b`,
+    String.raw`\b(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[mn\xb5]?s|secs?|(?:milli)?seconds?)\b`,
     String.raw`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`,
     String.raw`\b(?:(?:chunk|request|trace|call)[ _-]?id|pg?id|duration_ms)\b[:= ]{1,3}[\w.-]+`,
   ].join('|'),

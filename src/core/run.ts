@@ -1,6 +1,8 @@
 // A run as every client sees it, and as `--json` prints it. Times are ISO strings.
-import * as z from 'zod/mini';
+import type * as z from 'zod/mini';
 import type { Limits } from './limits';
+import type { finallyOutcomeSchema } from './record';
+import type { alertSchema, loopSchema, subagentSchema, tickSchema } from './seen';
 import type { Tokens } from './tokens';
 
 /** Most urgent first. */
@@ -18,13 +20,6 @@ export const ALERT_KINDS = [
 ] as const;
 export type AlertKind = (typeof ALERT_KINDS)[number];
 
-export const alertSchema = z.object({
-  kind: z.enum(ALERT_KINDS),
-  message: z.string(),
-  since: z.string(),
-  /** Null while the alert stands. */
-  until: z.nullable(z.string()),
-});
 export type Alert = z.infer<typeof alertSchema>;
 
 export const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
@@ -61,37 +56,12 @@ export interface RunProcess {
   shared: boolean;
 }
 
-export const subagentSchema = z.object({ name: z.string(), startedAt: z.string(), endedAt: z.nullable(z.string()) });
 export type Subagent = z.infer<typeof subagentSchema>;
 
-export const finallyOutcomeSchema = z.object({
-  outcome: z.enum(['running', 'succeeded', 'failed', 'timed-out', 'unknown']),
-  exitCode: z.nullable(z.number()),
-});
 export type FinallyOutcome = z.infer<typeof finallyOutcomeSchema>;
 
-export const tickSchema = z.object({
-  tick: z.number(),
-  /** By label. Weed is 1 for dirty and 0 for clean. */
-  metrics: z.record(z.string(), z.number()),
-  phases: z.array(z.object({ name: z.string(), reason: z.nullable(z.string()), seconds: z.nullable(z.number()) })),
-  verdict: z.enum(['first', 'improved', 'flat', 'returned', 'converged']),
-});
 export type Tick = z.infer<typeof tickSchema>;
 
-export const loopSchema = z.object({
-  file: z.string(),
-  convergence: z.object({
-    stalled: z.boolean(),
-    flatTicks: z.number(),
-    sinceTick: z.nullable(z.number()),
-    converged: z.boolean(),
-  }),
-  /** The latest ticks, oldest first. */
-  ticks: z.array(tickSchema),
-  /** The latest subagent calls. */
-  timings: z.array(z.object({ agent: z.string(), durationMs: z.number(), at: z.nullable(z.string()) })),
-});
 export type Loop = z.infer<typeof loopSchema>;
 
 export interface Run {

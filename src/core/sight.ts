@@ -1,7 +1,7 @@
 // What a run is doing, from its records and from what the machine shows of it.
 import { type Activity, activeTime, type Thread, type ToolCall } from './activity';
 import { formatDuration } from './duration';
-import type { Evidence } from './record';
+import type { Evidence } from './seen';
 import type { RunState } from './run';
 import type { StreamSight } from './stream';
 

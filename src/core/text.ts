@@ -1,5 +1,5 @@
 // Control characters, line separators, and the marks that reorder text on screen.
-const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+const UNPRINTABLE = /[^ -~\xa0-\u2027\u202f-\u2065\u206a-\uffff]/g;
 
 /** Text from a user or an agent as one bounded line that a terminal cannot act on. */
 export function plainText(text: string, maxLength = 200): string {

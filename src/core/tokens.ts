@@ -1,12 +1,6 @@
-import * as z from 'zod/mini';
+import type * as z from 'zod/mini';
+import type { tokensSchema } from './seen';
 
-/** `input` excludes cached tokens, and `output` includes reasoning. */
-export const tokensSchema = z.object({
-  input: z.number(),
-  output: z.number(),
-  cacheRead: z.number(),
-  cacheWrite: z.number(),
-});
 export type Tokens = z.infer<typeof tokensSchema>;
 
 export const NO_TOKENS: Readonly<Tokens> = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };

@@ -1,7 +1,8 @@
 import { findLeftoversAlert, reconcileAlerts } from './alerts';
 import { deadlineTime, type Moment } from './deadline';
 import { formatForensics } from './ending';
-import type { RunRecord, Seen } from './record';
+import type { RunRecord } from './record';
+import type { Seen } from './seen';
 import { iso, type Run, type RunEnd, type RunProcess } from './run';
 
 /** What only a look at the machine can add to a run's files. */

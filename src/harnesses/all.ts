@@ -5,8 +5,12 @@ import { gemini } from './gemini';
 import type { Format, Harness } from './harness';
 import { opencode } from './opencode';
 import { ownEvents } from './own-events';
+import type { HarnessName } from './programs';
 
-export const HARNESSES: Harness[] = [codex, gemini, opencode, claude, buzzAcp];
+export const HARNESSES: Record<HarnessName, Harness> = { codex, gemini, opencode, claude, 'buzz-acp': buzzAcp };
 
 /** In the order in which they are tried on a row. */
-export const FORMATS: Format[] = [...HARNESSES.flatMap((harness) => harness.records?.format ?? []), ownEvents];
+export const FORMATS: Format[] = [
+  ...Object.values(HARNESSES).flatMap((harness) => harness.records?.format ?? []),
+  ownEvents,
+];

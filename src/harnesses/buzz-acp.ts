@@ -3,11 +3,7 @@ import type { Harness } from './harness';
 
 export const buzzAcp: Harness = {
   name: 'buzz-acp',
-  programs: /^buzz-acp$/,
-  chores: /^help$/,
   isHeadless: () => false,
   asksUnseen: false,
   matchedByFolder: false,
-  // It drains for 30 s on TERM.
-  grace: 60_000,
 };

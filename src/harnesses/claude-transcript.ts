@@ -1,7 +1,17 @@
 // Claude Code's transcript rows as events.
 import * as z from 'zod/mini';
 import { attempt, readText } from '../system/files';
-import { count, type Emit, type Format, type Reading, readWith, type RowReader, timeOf, typedRow } from './harness';
+import {
+  count,
+  type Emit,
+  type Format,
+  parseRow,
+  type Reading,
+  readWith,
+  type RowReader,
+  timeOf,
+  typedRow,
+} from './harness';
 
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());
@@ -82,7 +92,7 @@ class TranscriptReader implements RowReader {
   constructor(private readonly path: string) {}
 
   read(row: unknown, emit: Emit, now: number): Reading {
-    const type = typedRow.safeParse(row).data?.type;
+    const type = parseRow(typedRow, row).data?.type;
     switch (type) {
       case 'user':
         return readWith(userSchema, row, (user) => this.user(user, timeOf(user.timestamp, now), emit));

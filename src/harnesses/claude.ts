@@ -9,9 +9,6 @@ import { epochMs, type Harness, type HarnessProcess, type Located, type Locator 
 
 export const claude: Harness = {
   name: 'claude',
-  programs: /^claude(-code)?$/,
-  chores:
-    /^(mcp|config|update|upgrade|install|doctor|plugins?|auth|setup-token|--ripgrep|--chrome-native-host|--type=.*)$/,
   isHeadless: (args) =>
     args.some((arg) => arg === '-p' || arg === '--print') && !/--input-format[ =]stream/.test(args.join(' ')),
   asksUnseen: false,

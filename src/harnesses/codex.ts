@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { addTokens, NO_TOKENS, spentTokens, type Tokens } from '../core/tokens';
 import { attempt } from '../system/files';
 import { reader } from '../system/processes';
-import { count, type Emit, type Harness, type Reading, readWith, type RowReader, timeOf } from './harness';
+import { count, type Emit, type Harness, parseRow, type Reading, readWith, type RowReader, timeOf } from './harness';
 
 const text = z.nullish(z.string());
 const rowSchema = z.object({ timestamp: text, type: z.string(), payload: z.object({ type: text }) });
@@ -37,8 +37,6 @@ const TIME_ORDERED_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7/;
 
 export const codex: Harness = {
   name: 'codex',
-  programs: /^codex(-(x86_64|aarch64)[\w-]*)?$/,
-  chores: /^(login|logout|mcp|completion|apply|sandbox|debug|features|--sandbox-policy.*|--codex-run-as.*|--type=.*)$/,
   isHeadless: (args) => args.includes('exec') || args[0] === 'e',
   asksUnseen: true,
   matchedByFolder: false,
@@ -69,7 +67,7 @@ class RolloutReader implements RowReader {
   private readonly open = new Set<string>();
 
   read(row: unknown, emit: Emit, now: number): Reading {
-    const head = rowSchema.safeParse(row).data;
+    const head = parseRow(rowSchema, row).data;
     if (!head) return 'unknown';
     const at = timeOf(head.timestamp, now);
     const kind = head.type === 'event_msg' || head.type === 'response_item' ? head.payload.type : head.type;

@@ -30,8 +30,6 @@ const projectsSchema = z.object({ projects: z.record(z.string(), z.string()) });
 
 export const gemini: Harness = {
   name: 'gemini',
-  programs: /^gemini(-cli)?$/,
-  chores: /^(mcp|extensions?|skills?|hooks?)$/,
   isHeadless: (args) => args.some((arg) => /^(-p|--prompt(=.*)?)$/s.test(arg)),
   asksUnseen: true,
   matchedByFolder: true,

@@ -1,7 +1,8 @@
-// What an adapter provides. Adding a harness is one file that fills in `Harness`, and one line in `all.ts`.
+// What an adapter provides. Adding a harness is one file that fills in `Harness`, and a line each in `programs.ts` and `all.ts`.
 import * as z from 'zod/mini';
 import type { Event } from '../core/events';
 import type { ProcessInfo, Environment } from '../system/process-reader';
+import type { HarnessName } from './programs';
 
 /** `thread` tells apart the conversations in one file or database. */
 export type Emit = (event: Event, thread?: string) => void;
@@ -65,17 +66,12 @@ export interface Located {
 export type Locator = (now: number, last: boolean) => Located;
 
 export interface Harness {
-  name: string;
-  /** The names of its programs and scripts, without extension. */
-  programs: RegExp;
-  /** First arguments with which it is no agent. */
-  chores: RegExp;
+  name: HarnessName;
   isHeadless(args: string[]): boolean;
   /** In a terminal, it can ask for approval without leaving a record. */
   asksUnseen: boolean;
   /** Its records are matched by folder and time, so two in one folder cannot be told apart. */
   matchedByFolder: boolean;
-  grace?: number;
   records?: {
     format: Format;
     createLocator(process: HarnessProcess): Locator;
@@ -98,9 +94,17 @@ export function timeOf(timestamp: string | null | undefined, now: number): numbe
   return (timestamp && Date.parse(timestamp)) || now;
 }
 
+const compiled = new WeakMap<z.ZodMiniType, z.ZodMiniType>();
+
+/** Parses by code generated for the schema, which is several times as fast. A replay parses a million rows. */
+export function parseRow<Row>(schema: z.ZodMiniType<Row>, row: unknown) {
+  if (!compiled.has(schema)) compiled.set(schema, z.compile(schema));
+  return (compiled.get(schema) as z.ZodMiniType<Row>).safeParse(row);
+}
+
 /** Parses a row and hands it on. One that does not fit is bad, and the cause names the field but not its value. */
 export function readWith<Row>(schema: z.ZodMiniType<Row>, row: unknown, use: (row: Row) => void): Reading {
-  const parsed = schema.safeParse(row);
+  const parsed = parseRow(schema, row);
   if (!parsed.success) {
     const field = parsed.error.issues[0]?.path.join('.');
     return { bad: field ? `its "${field}" is missing or not as expected` : 'it is not a JSON object' };

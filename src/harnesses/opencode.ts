@@ -9,8 +9,6 @@ import { isOpencodeRow, OpencodeRows } from './opencode-rows';
 
 export const opencode: Harness = {
   name: 'opencode',
-  programs: /^\.?opencode(-ai)?$/,
-  chores: /^(auth|providers|upgrade|uninstall|models|stats|export|import|db|debug|mcp|session|completion|attach|x|-e)$/,
   isHeadless: (args) => args.includes('run'),
   asksUnseen: true,
   matchedByFolder: true,

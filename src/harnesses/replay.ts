@@ -1,6 +1,5 @@
 // Replays one file through the same core as a live run, up to its last record.
 import { statSync } from 'node:fs';
-import { matchesTraceSpec } from './trace-files';
 import { addThread, applyEvent, newActivity, shiftTimes, type Thread } from '../core/activity';
 import { findAlerts, reconcileAlerts } from '../core/alerts';
 import { convergenceOf, newTrajectory } from '../core/convergence';
@@ -16,8 +15,9 @@ import { readJsonLines, type SkippedLine } from '../system/json-lines';
 import { FORMATS } from './all';
 import { type Format, readWith } from './harness';
 import { TraceReader } from './trace-reader';
-import { alliumTrace, customTrace, isAlliumTick, isTiming, TIMINGS_FILE, timingSchema, TRACE_SUFFIX } from './traces';
-import type { TraceFormat } from './traces';
+import { matchesTraceSpec } from './trace-files';
+import { TIMINGS_FILE, TRACE_SUFFIX } from './trace-names';
+import { alliumTrace, customTrace, isAlliumTick, isTiming, timingSchema, type TraceFormat } from './traces';
 
 interface Verdict {
   alerts: Alert[];

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import picomatch from 'picomatch';
 import { glob } from 'tinyglobby';
 import type { TraceSpec } from '../core/settings';
-import { LOOP_FOLDER } from './traces';
+import { LOOP_FOLDER } from './trace-names';
 
 const SEARCH = { absolute: true, dot: true, followSymbolicLinks: false, ignore: ['**/node_modules', '**/.git'] };
 /** The folder may be a home or the root, so the search for subprojects is shallow and brief. */

@@ -6,10 +6,6 @@ import type { TraceSpec } from '../core/settings';
 import { plainText, quote } from '../core/text';
 import { fieldAt, fieldOf, looseAmount, looseFlag, looseNumber, looseText, looseTime, spelt } from './spelling';
 
-export const LOOP_FOLDER = '.allium-loop';
-export const TRACE_SUFFIX = '.trace.jsonl';
-export const TIMINGS_FILE = 'timings.jsonl';
-
 export interface TraceFormat {
   harness: 'allium' | 'other';
   goals: Goals;

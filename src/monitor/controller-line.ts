@@ -3,7 +3,7 @@ import { UserError } from '../core/errors';
 import { isSame, type RunRecord } from '../core/record';
 import type { Connection } from '../protocol/connection';
 import { ATTACH_COMMAND, startHelper, thisProgram } from '../protocol/helpers';
-import type { Order, OrderResult } from '../protocol/messages';
+import type { Order, OrderResult } from '../protocol/orders';
 import { readRecord, saveRecord } from '../store/records';
 import { elapsed } from '../system/clock';
 import { attempt } from '../system/files';

@@ -1,8 +1,9 @@
 import { homedir } from 'node:os';
 import { isAbsolute, relative, sep } from 'node:path';
 import { isSame } from '../core/record';
+import { HARNESSES } from '../harnesses/all';
 import type { Harness } from '../harnesses/harness';
-import { mayBeHarness, recognise } from '../harnesses/recognise';
+import { mayBeHarness, recognise } from '../harnesses/programs';
 import { realPath } from '../system/files';
 import type { ProcessInfo } from '../system/process-reader';
 import type { ProcessTable } from '../system/process-table';
@@ -11,6 +12,7 @@ import { reader } from '../system/processes';
 export interface Sighting {
   info: ProcessInfo;
   harness: Harness;
+  grace: number | undefined;
   args: string[];
   cwd: string | null;
 }
@@ -26,7 +28,14 @@ export class Discovery {
       const known = this.sightings.get(info.pid);
       const match = mayBeHarness(info.name) ? recognise(table.argv(info.pid), info.name) : null;
       if (!match || !reader.isOwn(info.pid)) this.sightings.delete(info.pid);
-      else this.sightings.set(info.pid, { info, ...match, cwd: reader.cwd(info.pid) });
+      else
+        this.sightings.set(info.pid, {
+          info,
+          harness: HARNESSES[match.name],
+          grace: match.grace,
+          args: match.args,
+          cwd: reader.cwd(info.pid),
+        });
       found ||= match !== null && !isSame(known?.info, info);
     }
     for (const [pid, { info }] of this.sightings) if (!isSame(table.known(pid), info)) this.sightings.delete(pid);

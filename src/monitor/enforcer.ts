@@ -8,7 +8,7 @@ import { identityOf } from '../core/record';
 import { findWait } from '../core/sight';
 import { SMALL_SHARE } from '../core/stream';
 import type { Span } from '../core/timeline';
-import type { Order } from '../protocol/messages';
+import type { Order } from '../protocol/orders';
 import type { WatchedRun } from './watched-run';
 
 /** After this many resets in a row with no progress, a provider that is merely quiet is left to answer. */

@@ -1,7 +1,7 @@
 import type { FSWatcher } from 'chokidar';
 import { basename, dirname, resolve } from 'node:path';
 import { codeOf, messageOf } from '../core/errors';
-import { LOOP_FOLDER } from '../harnesses/traces';
+import { LOOP_FOLDER } from '../harnesses/trace-names';
 import type { Problems } from './problems';
 
 /** Says at once when a trace or events file may have changed. Every tick looks at the files as well, so a missed change only comes later. */

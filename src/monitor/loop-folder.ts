@@ -2,14 +2,8 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Loop } from '../core/run';
-import {
-  alliumTrace,
-  LOOP_FOLDER,
-  TIMINGS_FILE,
-  timingSchema,
-  TRACE_SUFFIX,
-  type TraceFormat,
-} from '../harnesses/traces';
+import { LOOP_FOLDER, TIMINGS_FILE, TRACE_SUFFIX } from '../harnesses/trace-names';
+import { alliumTrace, timingSchema, type TraceFormat } from '../harnesses/traces';
 import { attempt, listFolder, statOf } from '../system/files';
 import { Tail } from '../system/json-lines';
 import { LoopFile } from './loop-file';

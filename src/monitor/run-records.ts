@@ -2,7 +2,8 @@
 import { type Activity, endTurn, openSpans } from '../core/activity';
 import type { Moment } from '../core/deadline';
 import { judgedLimits } from '../core/limits';
-import type { RunRecord, Seen } from '../core/record';
+import type { RunRecord } from '../core/record';
+import type { Seen } from '../core/seen';
 import { iso, type Subagent } from '../core/run';
 import type { Sight } from '../core/sight';
 import type { Span } from '../core/timeline';

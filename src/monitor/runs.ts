@@ -1,11 +1,13 @@
 // The live runs: those that controllers have recorded, and the harnesses found outside them.
 import { basename, dirname } from 'node:path';
 import type { Moment } from '../core/deadline';
-import { identityOf, newRecord, newSeen, type RunRecord } from '../core/record';
+import { identityOf, newRecord, type RunRecord } from '../core/record';
+import { newSeen } from '../core/seen';
 import type { Settings } from '../core/settings';
 import { plainText } from '../core/text';
 import { pruneHistory } from '../store/history';
-import { liveIds, newRunId, readRecord, readSeen, saveRecord, unlistLive, writeSeen } from '../store/records';
+import { liveIds, newRunId, readRecord, saveRecord, unlistLive } from '../store/records';
+import { readSeen, writeSeen } from '../store/seen';
 import { attempt } from '../system/files';
 import { multiplexerOf } from '../system/markers';
 import { here, locate } from '../system/place';
@@ -153,12 +155,12 @@ export class Runs {
   private discover(context: SampleContext): void {
     const { owners, settings, now, table } = context;
     const strangers = [...this.discovery.sightings.values()].filter(({ info }) => !owners.has(info.pid));
-    for (const { info, harness, cwd } of strangers.sort(
+    for (const { info, harness, grace, cwd } of strangers.sort(
       (a, b) => a.info.born - b.info.born || a.info.pid - b.info.pid,
     )) {
       if (owners.has(info.pid) || !mayDiscover(cwd, settings.discoverIn) || !table.current(info.pid)) continue;
       if ([...this.live.values()].some(({ record }) => record.top?.pid === info.pid && !record.end)) continue;
-      const run = this.enlist(info, harness.name, now, harness.grace ? { grace: harness.grace } : {});
+      const run = this.enlist(info, harness.name, now, grace ? { grace } : {});
       this.sample(run, context);
     }
   }

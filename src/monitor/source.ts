@@ -10,7 +10,7 @@ import {
 } from '../core/activity';
 import { messageOf } from '../core/errors';
 import type { Event } from '../core/events';
-import type { Seen } from '../core/record';
+import type { Seen } from '../core/seen';
 import { count } from '../core/text';
 import type { Tokens } from '../core/tokens';
 import type { Feed, Format, HarnessProcess, RecordRef, RowReader } from '../harnesses/harness';

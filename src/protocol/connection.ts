@@ -1,35 +1,43 @@
 import type { Socket } from 'node:net';
-import { createMessageConnection, type MessageConnection, ResponseError } from 'vscode-jsonrpc/node';
-import { SocketMessageReader, SocketMessageWriter } from 'vscode-jsonrpc/node';
+import * as rpc from 'json-rpc-2.0';
 import { messageOf, UserError } from '../core/errors';
+import { JsonLines } from '../system/json-lines';
 
 const REFUSED = 1;
 
 /** The other side went away before it answered. */
 export class Disconnected extends UserError {}
 
-/** One end of a JSON-RPC connection. A refusal on one side is a `UserError` on the other. */
+/** One end of a JSON-RPC connection, a message to a line. A refusal on one side is a `UserError` on the other. */
 export class Connection {
   readonly closed: Promise<void>;
-  private readonly rpc: MessageConnection;
+  private readonly peer: rpc.JSONRPCServerAndClient;
 
   constructor(
     private readonly socket: Socket,
     handle: (method: string, params: unknown) => unknown,
   ) {
-    this.rpc = createMessageConnection(new SocketMessageReader(socket), new SocketMessageWriter(socket));
-    this.rpc.onRequest(async (method, params) => {
+    const quiet = { errorListener: () => undefined };
+    const server = new rpc.JSONRPCServer(quiet);
+    server.applyMiddleware(async (_next, { id = null, method, params }) => {
       try {
-        return (await handle(method, params)) ?? null;
+        return rpc.createJSONRPCSuccessResponse(id, (await handle(method, params)) ?? null);
       } catch (error) {
-        return new ResponseError(REFUSED, messageOf(error));
+        return rpc.createJSONRPCErrorResponse(id, REFUSED, messageOf(error));
       }
     });
-    this.rpc.listen();
+    const client = new rpc.JSONRPCClient((message) => {
+      if (!socket.writable) throw new Error('it was closed');
+      socket.write(`${JSON.stringify(message)}\n`);
+    });
+    this.peer = new rpc.JSONRPCServerAndClient(server, client, quiet);
+
+    const close = () => this.close();
+    const lines = new JsonLines({ row: (row) => void this.peer.receiveAndSend(row).catch(close), skipped: close });
+    socket.on('data', (chunk: Buffer) => lines.push(chunk)).on('error', close);
     this.closed = new Promise((resolve) => {
       socket.once('close', () => {
-        // The library hands over one message a turn, and an answer may have come with the close.
-        setTimeout(() => this.rpc.dispose(), 20).unref();
+        this.peer.rejectAllPendingRequests('it was closed');
         resolve();
       });
     });
@@ -37,11 +45,10 @@ export class Connection {
 
   async request<Result>(method: string, params: object): Promise<Result> {
     try {
-      if (!this.socket.writable) throw new Error('the socket is closed');
-      return await this.rpc.sendRequest<Result>(method, params);
+      return (await this.peer.request(method, params)) as Result;
     } catch (error) {
-      if (error instanceof ResponseError && error.code === REFUSED) throw new UserError(error.message);
-      throw new Disconnected(`The connection was lost: ${messageOf(error)}`);
+      if (error instanceof rpc.JSONRPCErrorException && error.code === REFUSED) throw new UserError(error.message);
+      throw new Disconnected(`The connection to the monitor was lost: ${messageOf(error)}.`);
     }
   }
 

@@ -1,18 +1,13 @@
 // The JSON-RPC messages between the monitor and its clients: editors, the CLI and controllers.
 import * as z from 'zod/mini';
-import { identitySchema, recordSchema } from '../core/record';
-import type { Traffic } from '../core/stream';
+import { recordSchema } from '../core/record';
 import type { ReportedRun } from '../core/report';
-import { type Alert, END_REASONS, type Run, type RunProcess } from '../core/run';
+import type { Alert, Run, RunProcess } from '../core/run';
 import { traceSpecSchema } from '../core/settings';
+import { deadlineChange } from './orders';
 
 /** An id, a unique prefix of one, a name, or `pid:N`. */
 const run = z.string();
-
-const deadlineChange = z.union([
-  z.object({ kind: z.enum(['set', 'extend']), ms: z.number() }),
-  z.object({ kind: z.literal('off') }),
-]);
 
 /** The parameters of each request to the monitor. */
 export const REQUESTS = {
@@ -71,17 +66,3 @@ export interface Notice {
   run: Run;
   alert: Alert | null;
 }
-
-/** What the monitor asks of a controller. */
-export const orderSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('stop'), reason: z.enum(END_REASONS), limit: z.nullable(z.number()), now: z.boolean() }),
-  z.object({ kind: z.literal('stop-after-turn') }),
-  z.object({ kind: z.literal('ttl'), change: deadlineChange }),
-  z.object({ kind: z.literal('stop-tool'), processes: z.array(identitySchema) }),
-  z.object({ kind: z.literal('traffic') }),
-  z.object({ kind: z.literal('reset'), port: z.number() }),
-]);
-export type Order = z.infer<typeof orderSchema>;
-
-/** The relay's connections for `traffic`, whether there was one to `reset`, and otherwise null. */
-export type OrderResult = Traffic[] | boolean | null;

@@ -10,9 +10,7 @@ const configSchema = z.record(z.string(), z.unknown());
 
 function readRaw(): Record<string, unknown> {
   try {
-    const config = configSchema.safeParse(
-      JSON.parse(new TextDecoder().decode(readFileSync(PATHS.config)).trim() || '{}'),
-    );
+    const config = configSchema.safeParse(JSON.parse(readFileSync(PATHS.config, 'utf8').trim() || '{}'));
     if (!config.success) throw new Error('it is not a JSON object');
     return config.data;
   } catch (error) {

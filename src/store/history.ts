@@ -2,7 +2,8 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf } from '../core/errors';
-import { newSeen, type RunRecord, type Seen } from '../core/record';
+import type { RunRecord } from '../core/record';
+import { newSeen, type Seen } from '../core/seen';
 import type { Run } from '../core/run';
 import type { Settings } from '../core/settings';
 import { viewRun } from '../core/view';
@@ -12,7 +13,8 @@ import { viewProcess } from '../system/members';
 import { locate } from '../system/place';
 import { findProcess } from '../system/processes';
 import { makeFolder, PATHS, runFile, runFolder } from './paths';
-import { liveIds, readRecord, readSeen, unlistLive } from './records';
+import { liveIds, readRecord, unlistLive } from './records';
+import { readSeen } from './seen';
 
 export interface HistoryEntry {
   id: string;

@@ -3,7 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { codeOf, messageOf, UserError } from '../core/errors';
-import { FORMAT, recordSchema, type RunRecord, type Seen, seenSchema } from '../core/record';
+import { FORMAT, recordSchema, type RunRecord, type Sampled, sampledSchema } from '../core/record';
 import { attempt, listFolder, replaceFile, statOf } from '../system/files';
 import { locate } from '../system/place';
 import { makeFolder, makeHome, PATHS, runFile, runFolder } from './paths';
@@ -35,14 +35,10 @@ export function writeRecord(record: RunRecord): void {
   replaceFile(runFile(record.id, 'record'), JSON.stringify(record));
 }
 
-export function writeSeen(id: string, seen: Seen): void {
-  replaceFile(runFile(id, 'seen'), JSON.stringify(seen));
-}
-
 const versionSchema = z.object({ format: z.number() });
 
 /** Null if there is no such file. One that is corrupt or of a newer format is an error that names it. */
-function readStored<T>(path: string, schema: z.ZodMiniType<T>): T | null {
+export function readStored<T>(path: string, schema: z.ZodMiniType<T>): T | null {
   let value: unknown;
   try {
     value = JSON.parse(readFileSync(path, 'utf8'));
@@ -63,8 +59,8 @@ export function readRecord(id: string): RunRecord | null {
   return readStored(runFile(id, 'record'), recordSchema);
 }
 
-export function readSeen(id: string): Seen | null {
-  return readStored(runFile(id, 'seen'), seenSchema);
+export function readSampled(id: string): Sampled | null {
+  return readStored(runFile(id, 'seen'), sampledSchema);
 }
 
 export function liveIds(): string[] {

@@ -1,5 +1,5 @@
 // Which processes are a run's. A name, a command line or a terminal never proves that one is.
-import { type Identity, isSame, type KnownMember, type RunRecord, type Seen } from '../core/record';
+import { type Identity, isSame, type KnownMember, type RunRecord, type Sampled } from '../core/record';
 import { iso, type RunProcess } from '../core/run';
 import type { Moment } from '../core/deadline';
 import { MONITOR_COMMAND, runTags } from './markers';
@@ -67,9 +67,6 @@ function withDescendants(table: ProcessTable, roots: Member[], members: Map<numb
   }
   return found;
 }
-
-/** What the monitor has sampled of a run. */
-export type Sampled = Pick<Seen, 'members' | 'tags'>;
 
 export function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
   // A harness's own variable holds a pid or a session, which a later run may have too.

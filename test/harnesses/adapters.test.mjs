@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { addThread, applyEvent, newActivity } from '../../src/core/activity.ts';
 import { parseSettings } from '../../src/core/settings.ts';
 import { FORMATS } from '../../src/harnesses/all.ts';
-import { recognise } from '../../src/harnesses/recognise.ts';
+import { recognise } from '../../src/harnesses/programs.ts';
 import { checkFile } from '../../src/harnesses/replay.ts';
 import { forAll } from '../support/property.mjs';
 import { claude, lines } from '../support/rows.mjs';
@@ -163,7 +163,7 @@ describe('adapters', () => {
 });
 
 describe('recognising a harness', () => {
-  const nameOf = (line) => recognise(line.split(' '))?.harness.name ?? null;
+  const nameOf = (line) => recognise(line.split(' '))?.name ?? null;
 
   it('knows each through its wrappers', () => {
     const commands = {
