@@ -1,11 +1,11 @@
 // Starts the harness on our own streams and in our own process group, as a shell would.
 import { type ChildProcess, spawn } from 'node:child_process';
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, fstatSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { EXIT } from '../core/ending';
 import { codeOf, messageOf } from '../core/errors';
 import { quote } from '../core/text';
-import { attempt, statOf } from '../system/files';
+import { attempt, listFolder, statOf } from '../system/files';
 import { withMarker } from '../system/markers';
 import type { Environment } from '../system/process-reader';
 
@@ -19,6 +19,7 @@ export async function startHarness(
   cwd: string,
   env: Environment,
   marker: number | null,
+  descriptors: number[],
 ): Promise<ChildProcess | StartFailure> {
   const [program = ''] = command;
   const windows = process.platform === 'win32';
@@ -28,12 +29,30 @@ export async function startHarness(
   if (refusal) return refusal;
   try {
     const [file = '', ...args] = withMarker(marker, command);
-    const child = start(file, args, { cwd, env, stdio: 'inherit' });
+    const stdio = Array.from({ length: Math.max(2, ...descriptors) + 1 }, (_, fd) =>
+      fd <= 2 || descriptors.includes(fd) ? fd : 'ignore',
+    );
+    const child = start(file, args, { cwd, env, stdio });
     if (child.pid !== undefined) return child;
     throw await new Promise<Error>((settle) => child.once('error', settle));
   } catch (error) {
     return codeOf(error) === 'ENOENT' ? notFound(program) : cannotRun(program, messageOf(error));
   }
+}
+
+/**
+ * The descriptors above 2 that our caller gave us, such as `3>out`, which Node would close for its children. Call it
+ * before opening any. Node's own are event descriptors, and pipes of which it holds both ends.
+ */
+export function inheritedDescriptors(): number[] {
+  const open = listFolder('/dev/fd')
+    .map(Number)
+    .flatMap((fd) => attempt(() => ({ fd, stats: fstatSync(fd) })) ?? []);
+  const ends = (ino: number) => open.filter(({ fd, stats }) => fd > 2 && stats.ino === ino).length;
+  const given = open.filter(
+    ({ fd, stats }) => fd > 2 && (stats.isFile() || stats.isSocket() || (stats.isFIFO() && ends(stats.ino) === 1)),
+  );
+  return given.map(({ fd }) => fd);
 }
 
 /** Behind `prlimit`, a command that could not start would look like one that exited with 126 or 127. */

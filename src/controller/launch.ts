@@ -17,7 +17,7 @@ import type { Environment } from '../system/process-reader';
 import { findProcess, reader, self } from '../system/processes';
 import { Controller, type Exit } from './controller';
 import { runFinally } from './finally';
-import { startHarness, type StartFailure } from './harness-process';
+import { inheritedDescriptors, startHarness, type StartFailure } from './harness-process';
 import { HeldRecord, Replaced } from './held-record';
 import type { Plan } from './plan';
 import { send } from './sweep';
@@ -30,6 +30,7 @@ const MONITOR_PATIENCE = 2000;
 
 /** Gives what `run` exits with. `onStart` is called once the harness is running, or has failed to. */
 export async function launch(plan: Plan, onStart: (failure: StartFailure | null) => void): Promise<number | 'SIGINT'> {
+  const descriptors = plan.record.detached ? [] : inheritedDescriptors();
   const relay = plan.record.relay ? await (await import('./relay')).Relay.start(null, plan.secrets.env) : null;
   const held = new HeldRecord(
     { ...plan.record, controller: identityOf(self()) },
@@ -50,7 +51,7 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
   } else setTimeout(() => void controller.link.keep(), CONNECT_AFTER);
 
   const env = { ...plan.secrets.env, ...relay?.environment(), ...runEnvironment(held.value) };
-  const child = held.value.cause ? null : await startHarness(plan.command, cwd, env, marker);
+  const child = held.value.cause ? null : await startHarness(plan.command, cwd, env, marker, descriptors);
   const gone = new Promise<Exit>((resolve) => {
     if (child && 'on' in child) child.on('exit', (exitCode, signal) => resolve({ reason: 'exited', exitCode, signal }));
     else resolve({ reason: 'failed-to-start', exitCode: child?.exitCode ?? null, signal: null });

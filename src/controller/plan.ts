@@ -8,6 +8,7 @@ import { plainText } from '../core/text';
 import { recognise } from '../harnesses/programs';
 import { newRunId, type Secrets } from '../store/records';
 import { moment } from '../system/clock';
+import { statOf } from '../system/files';
 import { multiplexerOf, newMarker } from '../system/markers';
 import { here } from '../system/place';
 import { self } from '../system/processes';
@@ -49,7 +50,7 @@ export function planRun(options: RunOptions): Plan {
   }
   const record = newRecord({
     id: newRunId(),
-    name: plainText(options.name?.trim() || options.profile || basename(command[0] ?? '').split(/\s/)[0] || 'run', 100),
+    name: plainText(options.name?.trim() || options.profile || programName(command) || 'run', 100),
     harness: harness?.name ?? 'other',
     origin: 'launched',
     cwd: process.cwd(),
@@ -69,4 +70,9 @@ export function planRun(options: RunOptions): Plan {
   });
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name)));
   return { record, secrets: { format: FORMAT, env, finally: options.finally, relay: null }, command };
+}
+
+/** A command given by mistake as one word, or after `KEY=value`, must not bring a key into the history. */
+function programName([program = '']: string[]): string {
+  return basename(statOf(program) ? program : (program.split(/[\s=]/)[0] ?? ''));
 }

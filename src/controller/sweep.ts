@@ -4,8 +4,8 @@ import { type Identity, identityOf, isSame } from '../core/record';
 import { elapsed } from '../system/clock';
 import { attempt } from '../system/files';
 import type { Member } from '../system/members';
-import { isShellName, ProcessTable } from '../system/process-table';
-import { findProcess, reader } from '../system/processes';
+import { ProcessTable } from '../system/process-table';
+import { findProcess, isShell, reader } from '../system/processes';
 
 export interface SweepTarget {
   top: Identity | null;
@@ -55,7 +55,7 @@ export async function sweep(target: SweepTarget): Promise<Swept> {
   };
 
   const top = target.marked && began < forceDue() ? attempt(() => findProcess(target.top)) : null;
-  if (top && !isShellName(top.name)) ask([top]);
+  if (top && !isShell(reader.argv(top.pid))) ask([top]);
 
   for (let table = new ProcessTable(), pause = 2; ; pause = Math.min(pause * 1.5, reader.interval / 10)) {
     target.beforeScan?.();
@@ -94,7 +94,7 @@ export async function sweep(target: SweepTarget): Promise<Swept> {
 
 /** A process and, if it is a shell, which forwards nothing, its children. */
 function throughShells(parent: Member, members: Member[]): Member[] {
-  const children = isShellName(parent.name)
+  const children = isShell(reader.argv(parent.pid))
     ? members.filter((each) => each.ppid === parent.pid && !each.delegated)
     : [];
   return [parent, ...children.flatMap((child) => throughShells(child, members))];

@@ -9,6 +9,8 @@ import { spentTokens } from './tokens';
 export type Verdict =
   | { action: 'stop'; reason: EndReason; limit: number | null }
   | { action: 'defer'; what: string; work: string }
+  /** It would be a stop, but whether an open request is receiving has yet to be seen. */
+  | { action: 'look' }
   | { action: 'stop-tool'; call: ToolCall }
   | { action: 'overlap'; call: ToolCall };
 
@@ -77,7 +79,7 @@ function unlessLive(evidence: LimitCase, what: string, reason: EndReason, limit:
   if (quiet >= ceilingOf(limits)) return stop;
   const work = findLiveWork(activity, sight, Math.max(limit ?? AFTER_TURN_PAUSE, SHORTEST_PAUSE), now);
   if (work) return { action: 'defer', what, work } satisfies Verdict;
-  return streamKnown || openRequests(activity).length === 0 ? stop : null;
+  return streamKnown || openRequests(activity).length === 0 ? stop : ({ action: 'look' } satisfies Verdict);
 }
 
 function tool({ activity, limits, now }: LimitCase): Verdict | null {

@@ -36,11 +36,13 @@ export class Enforcer {
     const { record, activity, sight, stream } = this.run;
     const { limits, afterTurn } = record;
     const acting = !record.stopping && !record.released && (!record.end || sight.records === 'read');
-    const streamKnown = stream.isKnown(activity, FRESH_LOOK, now.wall);
+    const streamKnown = stream.isKnown(FRESH_LOOK, now.wall);
     const verdicts = acting ? judgeLimits({ activity, sight, limits, afterTurn, streamKnown, now: now.wall }) : [];
     const findings: Finding[] = [];
     const deferred = new Set<string>();
+    stream.awaited = verdicts.some(({ action }) => action === 'look');
     for (const verdict of verdicts) {
+      if (verdict.action === 'look') continue;
       if (verdict.action === 'stop')
         this.send({ kind: 'stop', reason: verdict.reason, limit: verdict.limit, now: false });
       else if (verdict.action === 'defer') deferred.add(`${verdict.what} deferred by ${verdict.work}`);

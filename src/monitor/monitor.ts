@@ -106,7 +106,9 @@ export class Monitor {
   lookNow(): Promise<void> {
     return (this.looking ??= (async () => {
       const kernel = await readKernel();
-      const open = [...this.runs.live.values()].filter((run) => openRequests(run.activity).length > 0);
+      const open = [...this.runs.live.values()].filter(
+        (run) => run.stream.awaited || openRequests(run.activity).length > 0,
+      );
       await Promise.all(
         open.map(async (run) => {
           await run.stream.look(kernel, run.record, run.line, run.processes.harnessPids, run.processes.tools.count > 0);

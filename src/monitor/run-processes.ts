@@ -2,21 +2,24 @@
 import { type Activity, noteProgress } from '../core/activity';
 import type { Moment } from '../core/deadline';
 import { isSame, type RunRecord } from '../core/record';
-import { awaitedCalls, type Sight } from '../core/sight';
+import { awaitedCalls, openThreads, type Sight } from '../core/sight';
 import { runFile } from '../store/paths';
 import { statOf } from '../system/files';
 import type { Member } from '../system/members';
-import { reader } from '../system/processes';
+import { isShell, reader } from '../system/processes';
 import type { Agent } from './agent';
 
 interface Counters {
   cpuMs: number;
   read: number;
   written: number;
+  reads: number;
 }
 
 /** A call's record can be stamped this long after its process started. */
-const STAMP_SLACK = 1000;
+const STAMP_SLACK = 400;
+/** A model is asked before any tool is called, so what starts this soon in a turn is a server. */
+const START_UP = 100;
 const MCP_CALL = /^mcp_|__/;
 
 export class RunProcesses {
@@ -36,6 +39,7 @@ export class RunProcesses {
   private ownSessions = new Set<number | undefined>();
   private counters = new Map<string, Counters>();
   private sampledAt: number | null = null;
+  private topIsShell: boolean | undefined;
   private toolKeys = '';
   private inForeground: boolean | undefined;
   private written = 0;
@@ -53,16 +57,19 @@ export class RunProcesses {
   ): void {
     this.members = members.filter((member) => !member.shared);
     const top = this.members.find((member) => isSame(member, record.top));
+    if (top) this.topIsShell ??= isShell(reader.argv(top.pid));
     const harness = new Set(agents.flatMap((agent) => agent.process.chain.map(({ pid }) => pid)));
     this.sessions = findSessions(this.members, top);
     this.ownSessions = new Set([top?.pid ?? 0, ...harness].map((pid) => this.sessions.get(pid)));
 
     const calls = awaitedCalls(activity);
     const calledAt = (calls[0]?.since ?? Infinity) - STAMP_SLACK - now.wall + now.elapsed;
+    const turnAt = Math.min(...openThreads(activity).map(({ turn }) => turn?.since ?? 0)) - now.wall + now.elapsed;
+    const plainAt = this.topIsShell && agents.length === 0 ? calledAt : Math.max(calledAt, turnAt + START_UP);
     const mcp = calls.some(({ name }) => MCP_CALL.test(name));
     const others = this.members.filter((member) => member !== top && !harness.has(member.pid));
     // Harnesses start tools in a new session and keep idle MCP servers in their own. A plain loop may do neither.
-    const tools = others.filter((member) => silent || mcp || this.isApart(member) || member.born >= calledAt);
+    const tools = others.filter((member) => silent || mcp || this.isApart(member) || member.born >= plainAt);
     const called = tools.filter((member) => member.born >= calledAt);
     const awaited = called.length > 0 ? called : tools;
     this.harnessPids =
@@ -108,9 +115,9 @@ export class RunProcesses {
     this.outputSeen = true;
     for (const member of this.members) {
       const key = `${member.pid}:${member.start}`;
-      const last = before.get(key) ?? { cpuMs: 0, read: 0, written: 0 };
+      const last = before.get(key) ?? { cpuMs: 0, read: 0, written: 0, reads: 0 };
       const io = withIo.has(member) ? reader.io(member.pid) : last;
-      const counters = { cpuMs: member.cpuMs, read: io?.read ?? 0, written: io?.written ?? 0 };
+      const counters = { cpuMs: member.cpuMs, read: io?.read ?? 0, written: io?.written ?? 0, reads: io?.reads ?? 0 };
       this.counters.set(key, counters);
       if (!io && member === this.members[0]) this.outputSeen = false;
       if (counters.cpuMs > last.cpuMs || counters.read > last.read || counters.written > last.written)
@@ -119,7 +126,7 @@ export class RunProcesses {
       if (this.harnessPids.includes(member.pid)) harnessCpuMs += cpuMs;
       this.cpuMs += cpuMs;
       this.rssBytes += member.rssBytes;
-      this.written += Math.max(0, counters.written - last.written);
+      this.written += Math.max(0, counters.written - last.written) - wakeUpBytes(member, last, counters);
     }
     const span = now.elapsed - (this.sampledAt ?? now.elapsed);
     // Smoothed, since samples can be closer together than the counter's own step.
@@ -147,6 +154,13 @@ export class RunProcesses {
     const byUser = stopped === top && top.terminal === 'background' && (this.inForeground ?? !headless);
     this.stopped = { name: stopped.name, pid: stopped.pid, since: this.stopped?.since ?? now, byUser };
   }
+}
+
+/** An event loop wakes itself by writing 8 bytes and reading them back, which is no output. */
+function wakeUpBytes({ name }: Member, last: Counters, counters: Counters): number {
+  const read = counters.read - last.read;
+  const onlyWakeUps = read === 8 * (counters.reads - last.reads) && /^(node|MainThread|bun|deno)/.test(name);
+  return onlyWakeUps ? Math.min(read, counters.written - last.written) : 0;
 }
 
 /** Each process's session. Where the OS does not tell it, it is that of the nearest leader above. */

@@ -19,6 +19,8 @@ const SLOWEST_LOOK = 10_000;
 const FASTEST_LOOK = 250;
 
 export class RunStream {
+  /** A limit has expired, and waits only to know whether a stream is live. */
+  awaited = false;
   private reading: { at: number; own: Traffic[]; relayed: Traffic[] } | null = null;
   private blind: string | null = null;
   private bypassed = false;
@@ -34,6 +36,7 @@ export class RunStream {
   wantedAt(activity: Activity, { limits, afterTurn }: RunRecord, warnSilence: number, lastLook: number): number {
     const newest = openRequests(activity).at(-1);
     if (newest === undefined) return Infinity;
+    if (this.awaited && this.blind === null) return lastLook + FASTEST_LOOK;
     const shortest = Math.min(warnSilence || Infinity, afterTurn === null ? Infinity : 4000, ...spansOf(limits));
     const every = Math.max(FASTEST_LOOK, Math.min(SLOWEST_LOOK, shortest / 4));
     const quietSince = limits.streamTimeout ? newest : Math.max(newest, activity.lastProgress);
@@ -60,8 +63,8 @@ export class RunStream {
   }
 
   /** Whether the open requests' connections have been looked for within `age`. */
-  isKnown(activity: Activity, age: number, now: number): boolean {
-    return this.blind === null && this.carriers(activity) !== null && now - (this.reading?.at ?? 0) <= age;
+  isKnown(age: number, now: number): boolean {
+    return this.blind === null && now - (this.reading?.at ?? 0) <= age;
   }
 
   sight(activity: Activity): StreamSight | null {

@@ -45,8 +45,8 @@ export const linuxProcesses: ProcessReader = {
   marker: (pid) =>
     Number(/^Max file locks +(\d+)/m.exec(attempt(() => readSmall(`/proc/${pid}/limits`)) ?? '')?.[1]) || null,
   io(pid) {
-    const counts = /rchar: (\d+)\nwchar: (\d+)/.exec(attempt(() => readSmall(`/proc/${pid}/io`)) ?? '');
-    return counts && { read: Number(counts[1]), written: Number(counts[2]) };
+    const counts = /rchar: (\d+)\nwchar: (\d+)\nsyscr: (\d+)/.exec(attempt(() => readSmall(`/proc/${pid}/io`)) ?? '');
+    return counts && { read: Number(counts[1]), written: Number(counts[2]), reads: Number(counts[3]) };
   },
 };
 

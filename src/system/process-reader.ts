@@ -42,6 +42,6 @@ export interface ProcessReader {
   openFiles(pid: number): string[];
   /** Its soft RLIMIT_LOCKS, if that is a number. */
   marker(pid: number): number | null;
-  /** Bytes read and written so far. */
-  io(pid: number): { read: number; written: number } | null;
+  /** Bytes read and written so far, and in how many reads. */
+  io(pid: number): { read: number; written: number; reads?: number } | null;
 }

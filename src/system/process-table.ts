@@ -2,7 +2,7 @@ import { isSame } from '../core/record';
 import { elapsed } from './clock';
 import { multiplexerOf, tagsOf } from './markers';
 import type { ProcessInfo } from './process-reader';
-import { isChildOf, reader } from './processes';
+import { isChildOf, isShell, reader } from './processes';
 
 interface Entry {
   info: ProcessInfo;
@@ -11,30 +11,12 @@ interface Entry {
   /** How many refreshes it has been through while young. */
   looks: number;
   argv?: string[];
+  shell?: boolean;
   marks?: { tags: string[]; multiplexer: string };
 }
 
-const SHELLS = new Set([
-  'sh',
-  'bash',
-  'dash',
-  'zsh',
-  'ash',
-  'ksh',
-  'mksh',
-  'fish',
-  'csh',
-  'tcsh',
-  'busybox',
-  'pwsh',
-  'cmd',
-]);
 /** A new process may be a fork that has yet to exec, so it is read again until it is this old. */
 const YOUNG = 1500;
-
-export function isShellName(name: string): boolean {
-  return SHELLS.has(name.replace(/^-/, ''));
-}
 
 /** The machine's processes, read once each unless asked for again. One that is new or renamed is in `arrivals`. */
 export class ProcessTable {
@@ -73,8 +55,9 @@ export class ProcessTable {
   private list(first: boolean): void {
     // A shell can become anything by `exec`, at any age.
     const reuse = (pid: number) => {
-      const info = this.entries.get(pid)?.info;
-      return info && !isShellName(info.name) ? info : undefined;
+      const entry = this.entries.get(pid);
+      if (!entry || this.young.has(entry)) return undefined;
+      return (entry.shell ??= isShell(this.argv(pid))) ? undefined : entry.info;
     };
     const listed = reader.list(first ? undefined : reuse);
     for (const info of listed) if (info !== this.entries.get(info.pid)?.info) this.put(info);
@@ -158,7 +141,7 @@ export class ProcessTable {
 
   private forgetDetails(entry: Entry): void {
     for (const tag of entry.marks?.tags ?? []) unindex(this.tagged, tag, entry);
-    entry.marks = entry.argv = undefined;
+    entry.marks = entry.argv = entry.shell = undefined;
     this.unmarked.add(entry);
     this.arrivals.push(entry.info);
   }

@@ -38,3 +38,10 @@ export function ancestorsOf(info: ProcessInfo, get = (pid: number) => reader.get
 export function isChildOf(child: ProcessInfo, parent: ProcessInfo): boolean {
   return child.ppid === parent.pid && child.pid !== parent.pid && Number(child.start) >= Number(parent.start);
 }
+
+const SHELL = /(^-?|[/\\])((ba|da|z|a|k|mk|c|tc|fi|pw)?sh|cmd|powershell)(\.exe)?$/i;
+
+/** By its program and not its name, since a script's process is named after the script. */
+export function isShell(argv: string[]): boolean {
+  return SHELL.test(argv[0] ?? '');
+}

@@ -66,6 +66,11 @@ describe('run', () => {
     assert.equal(pipe.out, '100000\n');
   });
 
+  it('passes on the descriptors that it was given, and none of its own', async () => {
+    await box.spawn(['sh', '-c', `"$0" "$1" run -- sh -c 'ls /dev/fd >&5' 5>out`, NODE, CLI]).closed;
+    assert.deepEqual(box.read('out').trim().split('\n'), ['0', '1', '2', '3', '5']);
+  });
+
   const hostile = {
     'beats every 100 ms': [`setInterval(() => { emit('progress'); console.log('beat'); }, 100);`, false],
     'spins in start-up, ignoring TERM': [`process.on('SIGTERM', () => {}); for (;;);`, true],
@@ -102,7 +107,14 @@ describe('run', () => {
 
   it("asks a shell's child, and lets it clean up with a process of its own", async () => {
     const script = `process.on('SIGTERM', () => tool('sh', '-c', 'sleep 0.3; echo saved > log').on('exit', () => process.exit(0))); mark('up'); stay();`;
-    const run = box.start(['run', '--', 'sh', '-c', 'trap : TERM; "$@"; exit 0', 'sh', ...box.fake(script)]);
+    const run = box.start([
+      'run',
+      '--grace',
+      '1h',
+      '--',
+      box.write('loop', '#!/bin/sh\ntrap : TERM; "$@"; exit 0', 0o755),
+      ...box.fake(script),
+    ]);
     await box.marked('up');
     run.kill('SIGTERM');
     assert.deepEqual([await run.exited, box.read('log')], [143, 'saved\n']);
@@ -178,6 +190,8 @@ describe('run', () => {
     await box.ok(['run', '--finally', 'true hunter2', '--relay', '--', ...box.fake(script), 'hunter2'], {
       env: { KEY: 'hunter2' },
     });
+    await box.cli(['run', '--', 'KEY=hunter2', 'claude']);
+    await box.cli(['run', '--', 'curl x/y?key=hunter2']);
     await box.json('history');
     const files = fs.readdirSync(box.state, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
     assert.deepEqual(

@@ -57,7 +57,7 @@ describe('limits', () => {
 
   it('suspends a limit while the evidence is missing or the user is asked', () => {
     const limits = { idleTimeout: '1m', maxTurnDuration: '2m' };
-    assert.equal(outcome(new Story().prompt().pass('90s').verdicts(limits, { streamKnown: false })), '');
+    assert.equal(outcome(new Story().prompt().pass('90s').verdicts(limits, { streamKnown: false })), 'look');
     const blind = new Story().prompt().pass('1h');
     blind.sight.records = 'unreadable';
     assert.equal(outcome(blind.verdicts(limits)), '');

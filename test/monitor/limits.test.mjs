@@ -33,10 +33,19 @@ import { until } from '../support/until.mjs';
     assert.ok(forensics(run).lifeAheadOfProgress > 1000, run.end.forensics);
   });
 
+  it('is not deferred by a server that started with the turn, nor by requests that come thick and fast', async () => {
+    const scripts = [
+      `spawn('sleep', ['1000']); emit('turn-start'); emit('tool-start', { id: 1, name: 'Bash' });`,
+      `emit('turn-start'); setInterval(() => { emit('retry', { inMs: 0 }); emit('request-start'); }, 100);`,
+    ];
+    for (const script of scripts)
+      assert.equal((await finish(['--idle-timeout', '2s', '--ttl', '30s'], script)).end.reason, 'idle');
+  });
+
   it('takes output for progress in a program that reports nothing', async () => {
     const run = await finish(
       ['--idle-timeout', '2s'],
-      `for (let line = 0; line < 30; line++) { console.log('working'); await sleep(100); } stay();`,
+      `for (let line = 0; line < 30; line++) { console.log('working'); await sleep(100); } setInterval(() => fs.stat('.', () => {}), 200);`,
     );
     assert.ok(run.end.reason === 'idle' && forensics(run).runAge >= 4700, run.end.forensics);
   });
