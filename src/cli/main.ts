@@ -1,12 +1,13 @@
 // The `stallwatch` command, and the entry point of controllers and the monitor. Each part is loaded only when it is used.
 import { writeSync } from 'node:fs';
+import { version } from '../../package.json';
 import { EXIT } from '../core/ending';
 import { UserError } from '../core/errors';
 import { ATTACH_COMMAND, LAUNCH_COMMAND } from '../protocol/helpers';
 import { MONITOR_COMMAND } from '../system/markers';
 
 async function main([command, id = '']: string[]): Promise<number> {
-  if (command === MONITOR_COMMAND) await (await (await import('./readers')).loadMonitor()).serve();
+  if (command === MONITOR_COMMAND) await (await (await import('./readers')).loadMonitor()).serve(version);
   else if (command === LAUNCH_COMMAND) await (await import('../controller/launch')).launchDetached();
   else if (command === ATTACH_COMMAND) await (await import('../controller/attach')).attach(id);
   else return (await import('./program')).runProgram();

@@ -9,7 +9,6 @@ import { attempt } from '../system/files';
 import { markProcess, newMarker } from '../system/markers';
 import { knownMember } from '../system/members';
 import { locate } from '../system/place';
-import { ProcessTable } from '../system/process-table';
 import { findProcess, reader, self } from '../system/processes';
 import { Controller, type Exit } from './controller';
 import { runFinally } from './finally';
@@ -37,7 +36,8 @@ export async function attach(id: string): Promise<void> {
     void controller.link.keep();
     void serveRelay(held, controller);
     await controller.superviseTop(watchTop(held.value.top));
-    await Promise.all([runFinally(held), controller.guardLeftovers()]);
+    // A second round holds what `--finally` has left running to its limit.
+    await Promise.all([runFinally(held).then(() => runFinally(held)), controller.guardLeftovers()]);
     await controller.release();
   } catch (error) {
     if (!(error instanceof Replaced)) throw error;
@@ -53,7 +53,7 @@ function takeHold(held: HeldRecord, controller: Controller): void {
     takeovers: takeovers + (earlier ? 1 : 0),
     marker: marker ?? newMarker(),
   });
-  const members = controller.scan(ProcessTable.read(), []);
+  const members = controller.findAll();
   const own = members.filter((member) => !member.shared && !member.delegated && !member.controls);
   const fresh = marker === null ? held.value.marker : null;
   if (fresh !== null) for (const { pid } of own) markProcess(pid, fresh);

@@ -13,18 +13,19 @@ import { liveRecords, readSampled } from '../store/records';
 import { elapsed, moment } from '../system/clock';
 import { attempt } from '../system/files';
 import { findMembers, findRunMembers, knownMember, type Member } from '../system/members';
-import { ProcessTable } from '../system/process-table';
+import type { ProcessTable } from '../system/process-table';
 import { findProcess, reader } from '../system/processes';
 import { DeadlineTimer } from './deadline-timer';
 import { type HeldRecord, Replaced } from './held-record';
 import { MonitorLink } from './monitor-link';
 import type { Relay } from './relay';
-import { sweep } from './sweep';
+import { scanSurely, sweep } from './sweep';
 import { hasKeyboard, say } from './terminal';
 
 export type Exit = Omit<EndingEvent & { type: 'gone' }, 'type'>;
 
 const TOOL_GRACE = 3000;
+const OWN_SIGNAL_WITHIN = 30;
 
 export class Controller {
   readonly link: MonitorLink;
@@ -34,6 +35,7 @@ export class Controller {
     (slept) => this.unlessReplaced(() => this.tick(slept)),
   );
   private onStop: () => void = () => undefined;
+  private afterExit: () => void = () => undefined;
   /** Set once a sweep has finished or the run is released, after which the deadline has nothing left to do. */
   private swept = false;
 
@@ -59,9 +61,13 @@ export class Controller {
     this.timer.tick();
     if (this.record.end) return;
     const exit = await Promise.race([gone, stopped]);
+    // A signal to the whole group, as when a terminal closes, can end the harness before it reaches us.
+    if (exit?.signal === 'SIGTERM' || exit?.signal === 'SIGHUP')
+      await Promise.race([stopped, sleep(OWN_SIGNAL_WITHIN)]);
     if (!exit || this.record.cause) return this.sweep(gone);
-    const members = attempt(() => this.scan(ProcessTable.read(), []))?.map(knownMember) ?? this.record.members;
+    const members = attempt(() => this.findAll())?.map(knownMember) ?? this.record.members;
     this.held.advance({ type: 'gone', ...exit }, { members });
+    this.afterExit();
   }
 
   hasLeftovers(): boolean {
@@ -81,14 +87,14 @@ export class Controller {
         setTimeout(resolve, reader.interval);
       });
       if (this.record.members.every((member) => attempt(() => findProcess(member) !== null) ?? true)) continue;
-      const members = attempt(() => this.scan(ProcessTable.read(), []));
+      const members = attempt(() => this.findAll());
       if (members) this.held.update({ members: members.map(knownMember) });
     }
   }
 
   /** Gives the run up: for good, or to the next controller if leftovers remain. */
   async release(): Promise<void> {
-    this.held.update(this.hasLeftovers() ? { controller: null } : { released: true });
+    this.held.update(this.hasLeftovers() || this.record.finally?.lingers ? { controller: null } : { released: true });
     this.swept = true;
     this.capLog();
     await this.link.finish();
@@ -105,7 +111,7 @@ export class Controller {
     if (slept > 0) this.held.update({ slept: this.record.slept + slept });
     const { deadline, grace, stopping } = this.record;
     if (!deadline || stopping || this.swept || elapsed() < deadline.due) return this.capLog();
-    if (slept === 0 || deadline.overslept) return this.stop('ttl', deadline.ttl);
+    if (slept === 0 || deadline.overslept) return this.stopIfThere('ttl', deadline.ttl);
     this.held.update({ deadline: { ...deadlineIn(grace, moment(), deadline.ttl), overslept: true } });
     const { id } = this.record;
     say(
@@ -113,16 +119,18 @@ export class Controller {
     );
   }
 
-  private stop(reason: EndReason, limit: number | null, now = false, askedAt = elapsed()): void {
-    if (this.swept || (this.record.end && !this.hasLeftovers())) return;
-    const event: EndingEvent = { type: 'stop', reason, limit, forceDue: elapsed() + (now ? 0 : this.record.grace) };
+  /** A stop that a limit or a client asks for. A harness that has already gone ended first, though we have yet to be told. */
+  private stopIfThere(reason: EndReason, limit: number | null, now = false): void {
     const { top, cause } = this.record;
-    // A harness that has already gone ended first, though we have yet to be told.
-    if (!cause && top && elapsed() - askedAt < reader.interval && attempt(() => findProcess(top) === null)) {
-      setTimeout(() => this.unlessReplaced(() => this.stop(reason, limit, now, askedAt)), 10);
-      return;
-    }
-    this.held.advance(event);
+    if (cause || !top || !attempt(() => findProcess(top) === null)) return this.stop(reason, limit, now);
+    const stop = () => this.unlessReplaced(() => this.stop(reason, limit, now));
+    this.afterExit = stop;
+    setTimeout(stop, reader.interval);
+  }
+
+  private stop(reason: EndReason, limit: number | null, now = false): void {
+    if (this.swept || (this.record.end && !this.hasLeftovers())) return;
+    this.held.advance({ type: 'stop', reason, limit, forceDue: elapsed() + (now ? 0 : this.record.grace) });
     this.onStop();
   }
 
@@ -147,7 +155,11 @@ export class Controller {
     this.held.advance(event, { members: left.map(knownMember), sweeps: this.record.sweeps + 1 });
   }
 
-  scan(table: ProcessTable, known: Member[]): Member[] {
+  findAll(): Member[] {
+    return scanSurely((table) => this.scan(table, []));
+  }
+
+  private scan(table: ProcessTable, known: Member[]): Member[] {
     const seen = attempt(() => readSampled(this.record.id));
     const sampled = { members: [...known, ...(seen?.members ?? [])], tags: seen?.tags ?? [] };
     return findRunMembers(table, this.record, sampled, liveRecords());
@@ -157,7 +169,7 @@ export class Controller {
     const { cause, stopping, deadline, multiplexer, born, grace } = this.record;
     switch (order.kind) {
       case 'stop':
-        this.stop(order.reason, order.limit, order.now);
+        this.stopIfThere(order.reason, order.limit, order.now);
         return null;
       case 'stop-after-turn':
         this.held.update({ afterTurn: this.record.afterTurn ?? Date.now() });

@@ -8,10 +8,10 @@ import { elapsed } from '../system/clock';
 import { attempt, statOf } from '../system/files';
 import { finallyMarker, finallyTags, withMarker } from '../system/markers';
 import { findMembers, type Member } from '../system/members';
-import { ProcessTable } from '../system/process-table';
+import type { ProcessTable } from '../system/process-table';
 import { reader } from '../system/processes';
 import type { HeldRecord } from './held-record';
-import { sweep } from './sweep';
+import { scanSurely, sweep } from './sweep';
 import { say } from './terminal';
 
 const LONGEST_GRACE = 5000;
@@ -19,35 +19,36 @@ const LONGEST_GRACE = 5000;
 export async function runFinally(held: HeldRecord): Promise<void> {
   const { id, marker, born, multiplexer, grace, finally: earlier } = held.value;
   const wanted = held.secrets?.finally;
-  if (!wanted || (earlier && earlier.outcome !== 'running')) return;
+  if (!wanted || (earlier && !earlier.lingers)) return;
   const due = earlier?.due ?? elapsed() + wanted.timeout;
   // It is recorded before it starts, so that a controller that takes over never starts it again.
-  if (!earlier) held.update({ finally: { outcome: 'running', exitCode: null, due } });
+  if (!earlier) held.update({ finally: { outcome: 'running', exitCode: null, due, lingers: true } });
   const child = earlier ? null : start(held, wanted.command);
   const top = attempt(() => (child?.pid === undefined ? null : reader.get(child.pid)));
-  const scan = (table: ProcessTable, known: Member[]) =>
+  const scan = (table: ProcessTable, known: Member[] = []) =>
     findMembers(table, { top, known, tags: finallyTags(id, marker), born, multiplexer });
+  const lingers = () => attempt(() => scanSurely(scan).some((member) => !member.shared)) ?? true;
 
-  const exited = child
-    ? once(child, 'exit').then(
-        ([code]) => outcomeOf(code as number | null),
-        () => outcomeOf(null),
-      )
-    : null;
+  const exited =
+    child &&
+    once(child, 'exit').then(
+      ([code]) => outcomeOf(code as number | null),
+      () => outcomeOf(null),
+    );
+  const known = earlier?.outcome === 'running' ? null : earlier;
   let outcome: FinallyOutcome | undefined;
   while (!outcome && elapsed() < due) {
     const pause = sleep(Math.min(reader.interval, due - elapsed()), undefined);
     outcome = await Promise.race([exited ?? pause, pause]);
-    if (!exited && attempt(() => scan(ProcessTable.read(), []))?.length === 0)
-      outcome = { outcome: 'unknown', exitCode: null };
+    if (!exited && !lingers()) outcome = known ?? { outcome: 'unknown', exitCode: null };
   }
   if (!outcome) {
     const forceDue = elapsed() + Math.min(grace, LONGEST_GRACE);
     await sweep({ top, marked: false, scan, forceDue: () => forceDue });
-    outcome = { outcome: 'timed-out', exitCode: null };
   }
-  held.update({ finally: { ...outcome, due } });
-  if (outcome.outcome !== 'succeeded') say(`${describeFinally(outcome)}.`);
+  const result = outcome ?? known ?? { outcome: 'timed-out', exitCode: null };
+  held.update({ finally: { ...result, due, lingers: outcome !== undefined && child !== null && lingers() } });
+  if (result.outcome !== 'succeeded') say(`${describeFinally(result)}.`);
 }
 
 function start({ value: { id, marker, cwd, cause }, secrets }: HeldRecord, command: string) {

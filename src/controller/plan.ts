@@ -60,6 +60,7 @@ export function planRun(options: RunOptions): Plan {
     place: here(),
     startedAt: now.wall,
     born: self().born,
+    foreground: self().terminal === 'foreground',
     launcher: self().ppid,
     marker: newMarker(),
     multiplexer: multiplexerOf(process.env),

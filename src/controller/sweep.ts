@@ -33,7 +33,7 @@ export interface Swept {
 const KILL_FOR = 5000;
 /** The controllers of inner runs get this long after their processes' KILL to record it. */
 const INNER_RECORDS_IN = 500;
-const EMPTY_SCANS = 5;
+const EMPTY_SCANS = 40;
 
 export async function sweep(target: SweepTarget): Promise<Swept> {
   const began = elapsed();
@@ -43,7 +43,7 @@ export async function sweep(target: SweepTarget): Promise<Swept> {
   let members: Member[] = [];
   let forcingSince: number | undefined;
   let forced = false;
-  let emptyScans = 0;
+  const table = new ProcessTable();
 
   const ask = (wanted: Identity[]) => {
     const fresh = wanted.filter((identity) => !isSame(asked.get(identity.pid), identity)).map(identityOf);
@@ -57,10 +57,14 @@ export async function sweep(target: SweepTarget): Promise<Swept> {
   const top = target.marked && began < forceDue() ? attempt(() => findProcess(target.top)) : null;
   if (top && !isShell(reader.argv(top.pid))) ask([top]);
 
-  for (let table = new ProcessTable(), pause = 2; ; pause = Math.min(pause * 1.5, reader.interval / 10)) {
+  for (let pause = 2; ; pause = Math.min(pause * 1.5, reader.interval / 10)) {
     target.beforeScan?.();
-    const startedBefore = reader.lastStarted();
-    const found = attempt(() => (table.refresh(), target.scan(table, members)));
+    const scan = (each: ProcessTable) => target.scan(each, members);
+    const found = attempt(() => {
+      table.refresh();
+      const some = scan(table);
+      return some.some((member) => !member.shared) ? some : scanSurely(scan);
+    });
     if (!found) {
       // Unknown is not "none", and nothing is signalled on a guess.
       await sleep(reader.interval);
@@ -69,14 +73,7 @@ export async function sweep(target: SweepTarget): Promise<Swept> {
     members = found;
     const alive = members.filter((member) => !member.shared);
     const now = elapsed();
-    if (alive.length === 0) {
-      // Only a scan from scratch counts, and one during which nothing could have forked out of sight.
-      const still = startedBefore !== null && startedBefore === reader.lastStarted();
-      if (++emptyScans >= (still ? 2 : EMPTY_SCANS)) return { forced, left: members };
-      table = new ProcessTable();
-      continue;
-    }
-    emptyScans = 0;
+    if (alive.length === 0) return { forced, left: members };
     if (now >= forceDue()) {
       forcingSince ??= now;
       if (now - forcingSince > KILL_FOR) return { forced, left: members };
@@ -89,6 +86,21 @@ export async function sweep(target: SweepTarget): Promise<Swept> {
       else if (!asked.has(topMember.pid)) ask(throughShells(topMember, alive));
     }
     await sleep(now >= forceDue() ? pause : Math.max(1, Math.min(pause, forceDue() - elapsed())));
+  }
+}
+
+/**
+ * Scans from scratch. A process can fork and exit between being listed and being read, so finding nothing is believed
+ * only of a scan during which nothing started, or of many in a row.
+ */
+export function scanSurely(scan: (table: ProcessTable) => Member[]): Member[] {
+  const table = new ProcessTable();
+  for (let scans = 1; ; scans++) {
+    const startedBefore = reader.lastStarted();
+    table.refresh();
+    const members = scan(table);
+    const sure = startedBefore === null ? scans >= 2 : startedBefore === reader.lastStarted() || scans >= EMPTY_SCANS;
+    if (sure || members.some((member) => !member.shared)) return members;
   }
 }
 

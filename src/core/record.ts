@@ -69,6 +69,8 @@ export const recordSchema = z.object({
   born: z.number(),
   top: z.nullable(identitySchema),
   controller: z.nullable(identitySchema),
+  /** Whether a launched run began with the keyboard. */
+  foreground: z.nullable(z.boolean()),
   /** Whatever started the controller. */
   launcher: z.nullable(z.number()),
   /** The value of RLIMIT_LOCKS that marks the run's processes. */
@@ -94,7 +96,8 @@ export const recordSchema = z.object({
   ),
   /** The processes found by the controller's last scan. After the end, these are the leftovers. */
   members: z.array(memberSchema),
-  finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number() })),
+  /** It `lingers` while what it started runs on, under its limit. */
+  finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number(), lingers: z.boolean() })),
   /** No controller has anything to do for it, so the record is the monitor's to write. */
   released: z.boolean(),
 });
@@ -114,6 +117,7 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     parent: null,
     top: null,
     controller: null,
+    foreground: null,
     launcher: null,
     marker: null,
     multiplexer: '',

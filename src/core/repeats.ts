@@ -2,6 +2,7 @@
 import { commandOf, onlyWaits } from './waiting-calls';
 
 const LONGEST_CYCLE = 8;
+const SHELL_TOOL = /bash|shell|^exec_command$/i;
 /** Results up to this size are kept as they are until an input matches. Larger ones are digested at once. */
 const KEPT_WHOLE = 64 * 1024;
 
@@ -41,7 +42,18 @@ export function noteCall(
 ): void {
   const command = commandOf(input);
   if (onlyWaits(name, input, command)) return;
-  const call: Call = { name, program: command, input: inputKey(input), output, digest: undefined, error, since, at };
+  // Of a call that tells neither, nothing is known to be the same.
+  if (input === undefined && output === undefined) latest.length = 0;
+  const call: Call = {
+    name,
+    program: SHELL_TOOL.test(name) ? command : undefined,
+    input: inputKey(input),
+    output,
+    digest: undefined,
+    error,
+    since,
+    at,
+  };
   if (typeof output === 'string' && output.length > KEPT_WHOLE) digestOf(call);
   streaks.forEach((streak, index) => {
     const earlier = latest[latest.length - 1 - index];

@@ -68,8 +68,20 @@ export const seenSchema = z.object({
   resume: z.nullable(z.array(z.string())),
   /** Each file that has been read for the run, so that a restarted monitor reads it again. */
   sources: z.array(
-    z.object({ format: z.string(), path: z.string(), scope: z.string(), since: z.number(), session: z.string() }),
+    z.object({
+      format: z.string(),
+      path: z.string(),
+      scope: z.string(),
+      since: z.number(),
+      session: z.string(),
+      /** When lines with no time of their own were read: up to each line number, by each time. */
+      stamps: z.array(z.tuple([z.number(), z.number()])),
+    }),
   ),
+  /** Time asleep or waiting for the user, which no record would tell a restarted monitor. */
+  pauses: z.array(z.object({ from: z.number(), to: z.number() })),
+  /** For a run with limits, when it was last known to be watched. What came after counts toward none. */
+  watchedUntil: z.nullable(z.number()),
   /** The ids of the loops that were joined to the run. */
   loops: z.array(z.string()),
   loop: z.nullable(loopSchema),
@@ -90,6 +102,8 @@ export function newSeen(): Seen {
     members: [],
     tags: [],
     sources: [],
+    pauses: [],
+    watchedUntil: null,
     loops: [],
     loop: null,
   };

@@ -7,7 +7,7 @@ const POLL =
   /^(wait|jobs|kill -0|ps -p|tail -[fF]|gh (run (view|watch|list)|pr checks)|kubectl (wait|rollout status))\b/;
 const LOOK = /^(echo|printf|true|date|cd|cat|tail|head|ls|grep|wc|jq|test|curl|ps|pgrep|done|fi|\[)(\s|$)/;
 const SLEEP = /^(?:sleep|start-sleep(?: -s\w*)?) +([\d.]*)([mh]?)/i;
-/** After a pause this long, whatever the command does next is a poll. */
+/** A command that begins with a pause this long is a poll, whatever it does next. */
 const POLLING_PAUSE_SECONDS = 5;
 
 /** The command line of a shell tool's input. */
@@ -27,7 +27,9 @@ export function onlyWaits(name: string, input: unknown, command: string | undefi
   if (command === undefined || !/sleep|wait|jobs|kill|ps |tail|gh |kubectl/i.test(command)) return false;
   const steps = command.split(/[;|\n]|&&/).map((step) => step.trim().replace(/^(do|then|until|while) +/, ''));
   const pauses = steps.map((step) => SLEEP.exec(step));
-  if (pauses.some((pause) => pause && (pause[2] || Number(pause[1]) >= POLLING_PAUSE_SECONDS))) return true;
+  const isLong = (pause: RegExpExecArray | null | undefined) =>
+    !!pause && (!!pause[2] || Number(pause[1]) >= POLLING_PAUSE_SECONDS);
+  if (isLong(pauses[steps.findIndex((step) => !LOOK.test(step))])) return true;
   const waits = steps.map((step, index) => !!pauses[index] || POLL.test(step));
   return waits.includes(true) && steps.every((step, index) => waits[index] || step === '' || LOOK.test(step));
 }

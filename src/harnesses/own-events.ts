@@ -38,17 +38,31 @@ export const ownEvents: Format = {
 };
 
 class EventReader implements RowReader {
-  /** A harness that never speaks of turns is in one from its first progress. */
-  private turnKnown = false;
+  /** Whether the harness has said that it is in a turn. Undefined while it has not spoken of turns. */
+  private inTurn: boolean | undefined;
+  private working = false;
+  private readonly open = new Set<string>();
+
+  /** A harness that never speaks of turns is in one from its first work. For one that does, work between turns opens none that lasts. */
+  private keepTurns(event: Event, emit: Emit): void {
+    const { type, at } = event;
+    if (this.inTurn === undefined && !this.working && (type === 'progress' || type === 'retry')) {
+      emit({ type: 'turn-start', human: false, at });
+    }
+    this.working ||= !['heartbeat', 'usage', 'needs-you'].includes(type);
+    emit(event);
+    if (type === 'turn-start' || type === 'turn-end') {
+      this.inTurn = type === 'turn-start';
+      this.open.clear();
+    } else if (this.inTurn === false) {
+      if (event.type === 'tool-start') this.open.add(event.id);
+      if (event.type === 'tool-end') this.open.delete(event.id);
+      if ((type === 'tool-end' || type === 'request-end') && this.open.size === 0) emit({ type: 'turn-end', at });
+    }
+  }
 
   read(row: unknown, emitEvent: Emit, now: number): Reading {
-    const emit = (event: Event) => {
-      if (!this.turnKnown && (event.type === 'progress' || event.type === 'retry')) {
-        emitEvent({ type: 'turn-start', human: false, at: event.at });
-      }
-      this.turnKnown ||= !['heartbeat', 'usage', 'needs-you'].includes(event.type);
-      emitEvent(event);
-    };
+    const emit = (event: Event) => this.keepTurns(event, emitEvent);
     const type = typeOf(row);
     switch (type) {
       case 'turn-start':

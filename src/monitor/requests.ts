@@ -1,5 +1,4 @@
 // Answers clients.
-import { version } from '../../package.json';
 import { UserError } from '../core/errors';
 import { isSame } from '../core/record';
 import { buildReport, type ReportedRun } from '../core/report';
@@ -24,7 +23,7 @@ type Handlers = { [M in Method]: (params: Params<M>) => Results[M] | Promise<Res
 export function answerer(
   monitor: Monitor,
   client: () => Client,
-  retire: () => void,
+  { version, retire }: { version: string; retire: () => void },
 ): (method: string, params: unknown) => unknown {
   const target = async (run: string) => {
     await monitor.catchUp();

@@ -87,6 +87,7 @@ export class RunProcesses {
     };
     this.children = this.members.length - (top ? 1 : 0);
     if (silent) this.noteOutput(record, activity, eventBytes(), now.wall);
+    this.inForeground ??= record.foreground ?? undefined;
     this.noteStopped(
       top,
       agents.some((agent) => agent.headless),

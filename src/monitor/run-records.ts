@@ -65,6 +65,7 @@ export class RunRecords {
       scope: '',
       since: record.startedAt,
       session: '',
+      stamps: [],
     };
     this.events = this.follow(entry) ?? null;
     this.unclaimed = this.unclaimed.filter((source) => source !== this.events);
@@ -186,7 +187,10 @@ export class RunRecords {
 
   private sourceFor({ harness, scope, since }: Agent, { path, session, writer }: RecordRef): Source | undefined {
     const from = this.record.origin === 'launched' ? Math.max(since, this.record.startedAt) : since;
-    return this.follow({ format: harness.records?.format.name ?? '', path, scope, since: from, session }, writer);
+    return this.follow(
+      { format: harness.records?.format.name ?? '', path, scope, since: from, session, stamps: [] },
+      writer,
+    );
   }
 
   private follow(entry: SourceEntry, writer?: HarnessProcess): Source | undefined {

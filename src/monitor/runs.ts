@@ -62,7 +62,7 @@ export class Runs {
     }
     const runs = [...this.live.values()].sort((a, b) => b.record.born - a.record.born);
     const due = runs.filter((run) => whole || now.elapsed - run.sampledAt >= run.interval(reader.interval, now) - 10);
-    for (const run of due) run.reread();
+    for (const run of runs) if (run.records.events || due.includes(run)) run.reread();
     // An event with no time of its own is dated by when it is read, so that is done more often than the rest.
     for (const run of runs) if (!due.includes(run)) run.records.events?.poll(now.wall);
     const { table, discovery, owners, wokeAt } = this;
@@ -114,8 +114,12 @@ export class Runs {
     const { now, settings } = context;
     // Repair comes first, so that no fault in watching a run can cost it its deadline.
     this.problems.guard(`repair ${id}`, () => {
-      const { deadline, stopping, finally: last } = run.record;
-      const due = stopping !== null || now.elapsed >= Math.min(deadline?.due ?? Infinity, last?.due ?? Infinity);
+      const { deadline, stopping, finally: last, released, sweeps } = run.record;
+      // Its controller let it go, having missed what we have since found.
+      if (released && deadline && sweeps === 0 && run.leftovers.length > 0)
+        run.rewrite({ released: false, controller: null });
+      const due =
+        stopping !== null || now.elapsed >= Math.min(deadline?.due ?? Infinity, last?.lingers ? last.due : Infinity);
       run.line.ensure(run.record, due && now.wall - this.wokeAt > RESUMES_WITHIN);
     });
     const ended = run.seen.evidence !== null;
@@ -171,8 +175,8 @@ function forgetProcesses(record: RunRecord): RunRecord {
   const seen = attempt(() => readSeen(record.id)) ?? newSeen();
   writeSeen(record.id, { ...seen, members: [], tags: [] });
   const stopping = record.stopping && { due: 0, asked: [] };
-  const last =
-    record.finally?.outcome === 'running' ? { ...record.finally, outcome: 'unknown' as const } : record.finally;
+  const outcome = record.finally?.outcome === 'running' ? 'unknown' : undefined;
+  const last = record.finally && { ...record.finally, outcome: outcome ?? record.finally.outcome, lingers: false };
   const forgotten = {
     ...record,
     place: here(),

@@ -16,7 +16,7 @@ import { answerer } from './requests';
 /** It stays this long after the last need, since commands come in bursts. */
 const LINGER = 3000;
 
-export async function serve(): Promise<void> {
+export async function serve(version: string): Promise<void> {
   process.umask(0o077);
   makeHome();
   if (!claim(monitorClaims())) return;
@@ -37,7 +37,7 @@ export async function serve(): Promise<void> {
   const server = createServer((socket) => {
     const connection = new Connection(
       socket,
-      answerer(monitor, () => client, leave),
+      answerer(monitor, () => client, { version, retire: leave }),
     );
     const client: Client = new Client(connection, monitor.pushSnapshots);
     monitor.clients.add(client);

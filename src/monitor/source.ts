@@ -31,6 +31,7 @@ export interface SourceHost {
 /** So many rows in a row that we cannot make out mean that the format has changed. */
 const BAD_STREAK = 3;
 const UNKNOWN_STREAK = 50;
+const STAMPS_KEPT = 100;
 
 export class Source {
   readonly threads = new Map<string, Thread>();
@@ -117,7 +118,15 @@ export class Source {
   }
 
   private row(value: unknown, line: number): void {
-    const reading = this.reader.read(value, this.emit, this.stamp);
+    const { stamps } = this.entry;
+    const earlier = line <= (stamps.at(-1)?.[0] ?? 0) ? stamps.find(([upTo]) => line <= upTo)?.[1] : undefined;
+    const at = earlier ?? this.stamp;
+    const { lastProgress } = this.host.activity;
+    const reading = this.reader.read(value, this.emit, at);
+    const progressed = this.host.activity.lastProgress !== lastProgress;
+    if (earlier === undefined && progressed && this.host.early !== 'drop' && this.lastEventAt === at) {
+      if (stamps.push([line, at]) > STAMPS_KEPT) stamps.shift();
+    }
     const { rows } = this;
     if (reading === 'read') rows.bad = rows.unknown = 0;
     if (reading !== 'read' && reading !== 'ignored') rows.strange++;
@@ -141,6 +150,7 @@ export class Source {
   private restart(): void {
     this.reader = this.format.createReader(this.entry.path);
     this.rows.bad = this.rows.unknown = 0;
+    this.entry.stamps = [];
     if (this.host.early === 'drop') this.since = Math.max(this.since, this.lastEventAt + 1);
   }
 

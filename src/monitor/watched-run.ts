@@ -43,6 +43,9 @@ export interface SampleContext {
 }
 
 const SAVE_EVERY = 10 * SECOND;
+/** A file's time is taken from a coarse clock, by which a harness's answer to our signal can seem to come before it. */
+const FILE_CLOCK_LAG = 12;
+const PAUSES_SAVED = 100;
 
 export class WatchedRun {
   readonly seen: Seen;
@@ -73,6 +76,8 @@ export class WatchedRun {
   ) {
     this.seen = attempt(() => readSeen(record.id)) ?? newSeen();
     this.activity = newActivity(record.startedAt);
+    for (const { from, to } of this.seen.pauses) addPause(this.activity, from, to);
+    addPause(this.activity, this.seen.watchedUntil ?? Infinity, Date.now());
     this.timeline = new TimelineWriter(record.id);
     this.records = new RunRecords(record, this.seen, this.activity, this.timeline, (at) => this.takeEvidence(at));
     this.launcher = new LauncherWatch(record);
@@ -190,10 +195,11 @@ export class WatchedRun {
   /** Fixes how the run stood when its ending began, before any event from after that is folded in. */
   private takeEvidence(nextEventAt: number): void {
     const { cause } = this.record;
-    if (!cause || this.seen.evidence || nextEventAt <= cause.at) return;
+    if (!cause || this.seen.evidence) return;
+    const finished = cause.reason === 'exited' || cause.reason === 'failed-to-start';
+    if (nextEventAt <= cause.at - (finished ? 0 : FILE_CLOCK_LAG)) return;
     const { records } = this.records.readability(cause.at);
     const evidence = takeEvidence(this.activity, { ...this.sight, records }, cause.at);
-    const finished = cause.reason === 'exited' || cause.reason === 'failed-to-start';
     const turnOpen = records === 'silent' ? !finished : evidence.turnOpen || this.records.cutShort;
     const unseen = records === 'silent' && !(this.seenAlive && this.processes.outputSeen);
     this.seen.evidence = unseen
@@ -249,6 +255,9 @@ export class WatchedRun {
   /** Saves at once what a stop or a restart would need, and the rest now and then. */
   save(now: Moment, force = false): void {
     const { seen } = this;
+    seen.pauses = this.activity.pauses.slice(-PAUSES_SAVED);
+    const limited = judgedLimits(this.record.limits).length > 0;
+    if (limited) seen.watchedUntil = now.wall - (now.wall % SECOND);
     const unmarked = this.record.marker === null || seen.members.some((member) => member.shared);
     const strays = this.members.filter((member) => unmarked || !this.members.some(({ pid }) => pid === member.ppid));
     const alerts = seen.alerts.map((alert) => alert.until ?? alert.kind);
@@ -257,6 +266,8 @@ export class WatchedRun {
       !seen.evidence,
       alerts.slice(-10),
       seen.tags,
+      seen.pauses.at(-1)?.from,
+      seen.watchedUntil,
       this.record.released ? '' : strays.map(({ pid }) => pid),
     ].join();
     if (

@@ -35,9 +35,12 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
   const tagged = scope.tags.flatMap((tag) => table.withTag(tag, scope.born - BIRTH_SLACK));
   const members = new Map<number, Member>();
   const pending: Identity[] = [...(scope.top ? [scope.top] : []), ...scope.known, ...tagged];
+  // The monitor that a run happens to start is its child, but has none of its marks.
+  const isMonitor = (info: ProcessInfo) =>
+    table.argv(info.pid).at(-1) === MONITOR_COMMAND && ![scope.top, ...tagged].some((each) => isSame(each, info));
   for (const identity of pending) {
     const info = members.has(identity.pid) ? null : table.current(identity.pid);
-    if (!info || !isSame(info, identity) || info.pid === process.pid || isMonitor(table, info)) continue;
+    if (!info || !isSame(info, identity) || info.pid === process.pid || isMonitor(info)) continue;
     members.set(info.pid, { ...info, shared: false, delegated: false, controls: false });
     for (const child of table.childrenOf(info)) pending.push(child);
   }
@@ -51,10 +54,6 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
   });
   for (const member of withDescendants(table, shared, members)) member.shared = true;
   return [...members.values()];
-}
-
-function isMonitor(table: ProcessTable, { pid }: ProcessInfo): boolean {
-  return table.argv(pid).at(-1) === MONITOR_COMMAND;
 }
 
 function withDescendants(table: ProcessTable, roots: Member[], members: Map<number, Member>): Set<Member> {

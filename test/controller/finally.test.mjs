@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { isAlive, useSandbox } from '../support/sandbox.mjs';
+import { until } from '../support/until.mjs';
 
 describe('--finally', () => {
   const box = useSandbox();
@@ -32,6 +33,24 @@ describe('--finally', () => {
       [(await box.json('history'))[0].finally.outcome, isAlive(await box.marked('child'))],
       ['timed-out', false],
     );
+  });
+
+  it('has what it leaves running held to its limit, after `run` has returned', async () => {
+    assert.equal(
+      await box.start([
+        'run',
+        '--finally',
+        'sleep 1000 & echo $! > child.mark',
+        '--finally-timeout',
+        '2s',
+        '--',
+        'true',
+      ]).exited,
+      0,
+    );
+    const child = await box.marked('child');
+    await until(() => !isAlive(child));
+    assert.equal((await box.json('history'))[0].finally.outcome, 'succeeded');
   });
 
   it('is run by a controller that takes over', async () => {

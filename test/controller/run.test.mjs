@@ -68,7 +68,7 @@ describe('run', () => {
 
   it('passes on the descriptors that it was given, and none of its own', async () => {
     await box.spawn(['sh', '-c', `"$0" "$1" run -- sh -c 'ls /dev/fd >&5' 5>out`, NODE, CLI]).closed;
-    assert.deepEqual(box.read('out').trim().split('\n'), ['0', '1', '2', '3', '5']);
+    assert.deepEqual(box.read('out').match(/^\d\d?$/gm), ['0', '1', '2', '3', '5']);
   });
 
   const hostile = {
@@ -136,6 +136,26 @@ describe('run', () => {
       );
     });
   }
+
+  it('stops all that is left when its whole group is signalled, as by a closed terminal', async () => {
+    const run = box.start([
+      'run',
+      '--',
+      ...box.fake(`mark('tool', tool('sleep', '1000').pid); spawn('sh', ['-c', 'exec sleep 1000']); stay();`),
+    ]);
+    const tool = await box.marked('tool');
+    process.kill(-run.pid, 'SIGHUP');
+    assert.deepEqual([await run.exited, isAlive(tool)], [143, false]);
+  });
+
+  it('records a run as cut short though it ends its turn in answer to our signal, and spares no impostor of the monitor', async () => {
+    const script = `process.on('SIGTERM', () => { emit('turn-end'); process.exit(0); }); emit('turn-start'); stay();`;
+    const id = await box.detach([], [...box.fake(script), '__monitor']);
+    await box.when(id, ({ state }) => state === 'model');
+    await box.ok(['stop', id]);
+    const { end, pid } = await box.json('show', id);
+    assert.deepEqual([end.turnOpen, isAlive(pid)], [true, false]);
+  });
 
   it('keeps the first cause when the TTL passes during a stop, and --now cuts the grace short', async () => {
     const id = await box.detach(

@@ -52,6 +52,11 @@ const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
     assert.equal((await box.ended('x')).end.reason, 'ttl');
   });
 
+  it('alerts on a background job that is stopped for reading the terminal', async () => {
+    type(`${run('', 'fs.readSync(0, Buffer.alloc(1));')} &`, 'Enter');
+    await box.when('x', (each) => standing(each).includes('suspended'));
+  });
+
   it('resets the terminal after killing a TUI', async () => {
     const tui = `process.stdin.setRawMode(true); process.stdout.write('\\x1b[?1049h\\x1b[?1000h'); process.on('SIGTERM', () => {}); mark('up'); stay();`;
     const modes = () => tmux('display', '-p', '#{alternate_on}#{mouse_any_flag}').trim();

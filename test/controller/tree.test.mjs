@@ -149,6 +149,17 @@ describe('stopping', () => {
     assert.equal(isAlive(server.pid), false);
   });
 
+  (LINUX ? it : it.skip)('holds to its TTL a leftover that keeps forking and exiting', async () => {
+    box.write('hop', 'printf . >> hops; sleep 0; [ -e hop ] && sh hop &');
+    await box.start(['run', '--name', 'x', '--ttl', '3s', '--grace', '500ms', '--', 'sh', 'hop'], { stdio: 'ignore' })
+      .exited;
+    await box.when('x', ({ controllerPid, deadline }) => controllerPid === null && Date.now() > Date.parse(deadline));
+    await until(async () => (await box.json('status')).length === 0);
+    const hops = box.read('hops');
+    await box.json('history');
+    assert.equal(box.read('hops').length, hops.length);
+  });
+
   it('refuses pid 1, the asking shell, the monitor and what is no pid', async () => {
     await box.detach([], ['sleep', '1000']);
     const refusals = {

@@ -99,6 +99,7 @@ describe('alerts', () => {
     );
     times(30, (index) => bash(story, `git show HEAD~${index}`, 'ok'));
     times(20, (index) => bash(story.call('Edit', { file: 'a' }, 'ok'), 'npm test', `${20 - index} failed in 1.2s`));
+    times(20, () => story.call('private', undefined, undefined));
     times(20, (index) => story.call('delete_item', { id: index }, 'ok'));
     times(20, (index) => story.call('TaskCreate', { description: `job ${index}` }, 'ok'));
     assert.deepEqual(story.raised, []);
@@ -136,7 +137,12 @@ describe('alerts', () => {
   it('names no part of a command line but its program', () => {
     const story = new Story().prompt();
     times(5, () => bash(story, 'KEY=sk-secret curl -H sk-secret', ''));
-    assert.equal(story.alerts[0].message, 'same Bash and result 5 times in 5s');
+    times(5, () => story.call('login', 'hunter2', ''));
+    times(5, () => bash(story, 'pkill app; sleep 5; npm test', 'failed'));
+    assert.deepEqual(
+      story.alerts.map(({ message }) => message.split(' and')[0]),
+      ['same Bash', 'same login', 'same Bash (pkill)'],
+    );
   });
 
   it('is quiet for a permission prompt, and alerts on a spin', () => {

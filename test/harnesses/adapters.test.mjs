@@ -120,6 +120,13 @@ describe('adapters', () => {
     );
   });
 
+  it('leaves no turn open behind a request made between turns', () => {
+    assert.equal(
+      check(['turn-start', 'turn-end', 'request-start', 'request-end'].map((type) => ({ type }))).state,
+      'idle',
+    );
+  });
+
   it('survives any change to any field of a real row', () => {
     const samples = {
       events: [

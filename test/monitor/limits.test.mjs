@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { recordsOf } from '../support/fake-claude.mjs';
+import { claude } from '../support/rows.mjs';
 import { client, startProvider } from '../support/provider.mjs';
 import { forensics, isAlive, LINUX, standing, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
@@ -107,6 +109,31 @@ import { until } from '../support/until.mjs';
     assert.equal((await stopping).code, 0);
     const { end } = await box.json('show', id);
     assert.deepEqual([end.reason, end.turnOpen], ['stopped', false]);
+  });
+
+  it('still leaves out a wait for the user after the monitor has been killed', async () => {
+    await box.detach(['--name', 'x', '--max-turn-duration', '6s'], box.fake(`mark('up'); stay();`, 'claude'));
+    const fake = recordsOf(box, await box.marked('up'));
+    fake.write(claude.prompt('go'));
+    fake.register('waiting');
+    const { startedAt } = await box.when('x', ({ state }) => state === 'needs-you');
+    await until(() => Date.now() > Date.parse(startedAt) + 7000);
+    fake.register('busy');
+    await box.when('x', ({ state }) => state === 'model');
+    process.kill(await box.monitor(), 'SIGKILL');
+    assert.ok(forensics(await box.ended('x')).runAge > 11_000);
+  });
+
+  it('keeps the times of undated events when the monitor is restarted', async () => {
+    const id = await box.detach(
+      [],
+      box.fake(`emit('turn-start'); await cue('go'); setInterval(() => emit('heartbeat'), 50); mark('beating');`),
+    );
+    const { waitingOn } = await box.when(id, ({ state }) => state === 'model');
+    box.cue('go');
+    await box.marked('beating');
+    process.kill(await box.monitor(), 'SIGTERM');
+    assert.deepEqual((await box.json('show', id)).waitingOn, waitingOn);
   });
 
   it('says what cannot be measured, and acts on no guess', async () => {

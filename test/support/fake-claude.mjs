@@ -2,17 +2,21 @@
 import fs from 'node:fs';
 import { reader } from '../../src/system/processes.ts';
 
-export function fakeClaude(box, { script = 'stay();', args = [], session = 'first' } = {}) {
+export function fakeClaude(box, { script = 'stay();', args = [] } = {}) {
   const child = box.spawn([...box.fake(script, 'claude'), ...args]);
-  const { start } = reader.get(child.pid);
+  return { child, ...recordsOf(box, child.pid) };
+}
+
+export function recordsOf(box, pid) {
+  const { start } = reader.get(pid);
+  let session = 'first';
   const stem = () => `../home/.claude/projects/${box.project.replace(/[^a-zA-Z0-9]/g, '-')}/${session}`;
-  const fake = {
-    child,
-    pid: child.pid,
+  return {
+    pid,
     register(status, more) {
       session = more?.sessionId ?? session;
       const registry = {
-        pid: child.pid,
+        pid,
         sessionId: session,
         cwd: box.project,
         procStart: start,
@@ -20,12 +24,11 @@ export function fakeClaude(box, { script = 'stay();', args = [], session = 'firs
         statusUpdatedAt: Date.now(),
         ...more,
       };
-      box.write(`../home/.claude/sessions/${child.pid}.json`, JSON.stringify(registry));
+      box.write(`../home/.claude/sessions/${pid}.json`, JSON.stringify(registry));
     },
     write: (...rows) => box.append(`${stem()}.jsonl`, ...rows),
     writeRaw: (bytes) => fs.appendFileSync(box.path(`${stem()}.jsonl`), bytes),
     writeSubagent: (id, ...rows) => box.append(`${stem()}/subagents/agent-${id}.jsonl`, ...rows),
-    is: (wanted) => box.live((run) => run.pid === child.pid && wanted(run)),
+    is: (wanted) => box.live((run) => run.pid === pid && wanted(run)),
   };
-  return fake;
 }
