@@ -30,6 +30,7 @@ export default defineConfig(
   { ignores: ['dist', '.vscode-test'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  { files: ['test/**'], languageOptions: { globals: globals.mocha } },
   {
     files: ['src/**/*.ts'],
     extends: [ts.configs.strictTypeChecked],

@@ -14,6 +14,9 @@ async function main([command, id = '']: string[]): Promise<number> {
   return 0;
 }
 
+// Node would answer it by opening its debugger to every user of the machine.
+if (process.platform !== 'win32') process.on('SIGUSR1', () => undefined);
+
 main(process.argv.slice(2)).then(
   (code) => process.exit(code),
   (error: unknown) => {

@@ -10,7 +10,7 @@ import { LOOP_FOLDER } from '../harnesses/trace-names';
 import type { MonitorClient } from '../protocol/client';
 import { readHistory } from '../store/history';
 import { liveIds } from '../store/records';
-import { statOf } from '../system/files';
+import { attempt, statOf } from '../system/files';
 import { line, print, printJson, table, warn } from './output';
 
 async function withFolder<T>(
@@ -21,7 +21,7 @@ async function withFolder<T>(
 }
 
 function watch(monitor: MonitorClient) {
-  return monitor.request('watch', { folders: [process.cwd()], traces: [], window: false });
+  return monitor.request('watch', { folders: attempt(() => [process.cwd()]) ?? [], traces: [], window: false });
 }
 
 export async function status({ json }: { json?: boolean }): Promise<number> {

@@ -1,4 +1,5 @@
 // Holds one run's deadline, carries out stops, and records how the run ended.
+import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { changeDeadline, deadlineIn } from '../core/deadline';
 import { formatDuration } from '../core/duration';
@@ -96,6 +97,7 @@ export class Controller {
   async release(): Promise<void> {
     this.held.update(this.hasLeftovers() || this.record.finally?.lingers ? { controller: null } : { released: true });
     this.swept = true;
+    if (!this.record.relay && !this.record.finally?.lingers) attempt(() => rmSync(runFile(this.record.id, 'secrets')));
     this.capLog();
     await this.link.finish();
   }
@@ -151,7 +153,13 @@ export class Controller {
     const survived = left.some((member) => isSame(member, top));
     const exit = gone && !survived ? await Promise.race([gone, sleep(100, null)]) : null;
     this.swept = true;
-    const event = { type: 'swept', forced, exitCode: exit?.exitCode ?? null, signal: exit?.signal ?? null } as const;
+    const event = {
+      type: 'swept',
+      forced,
+      survivors: left.filter((member) => !member.shared).length,
+      exitCode: exit?.exitCode ?? null,
+      signal: exit?.signal ?? null,
+    } as const;
     this.held.advance(event, { members: left.map(knownMember), sweeps: this.record.sweeps + 1 });
   }
 

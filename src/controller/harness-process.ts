@@ -1,6 +1,6 @@
 // Starts the harness on our own streams and in our own process group, as a shell would.
 import { type ChildProcess, spawn } from 'node:child_process';
-import { accessSync, constants, fstatSync } from 'node:fs';
+import { accessSync, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { EXIT } from '../core/ending';
 import { codeOf, messageOf } from '../core/errors';
@@ -63,11 +63,26 @@ function checkProgram(program: string, cwd: string, path = '/usr/bin:/bin'): Sta
   let refusal = notFound(program);
   for (const candidate of program === '' ? [] : candidates) {
     const stats = statOf(candidate);
-    if (stats?.isFile() && attempt(() => (accessSync(candidate, constants.X_OK), true))) return null;
+    if (stats?.isFile() && attempt(() => (accessSync(candidate, constants.X_OK), true)))
+      return checkInterpreter(program, candidate);
     if (stats?.isFile()) refusal = cannotRun(program, 'it is not executable');
     else if (stats && program.includes('/')) refusal = cannotRun(program, 'it is not a file');
   }
   return refusal;
+}
+
+function checkInterpreter(program: string, path: string): StartFailure | null {
+  const head = Buffer.alloc(256);
+  const fd = attempt(() => openSync(path, 'r'));
+  if (fd === null) return null;
+  readSync(fd, head);
+  closeSync(fd);
+  const interpreter = /^#! *(\/[^ \t\n\0]+)/.exec(head.toString())?.[1];
+  if (!interpreter || statOf(interpreter)) return null;
+  return cannotRun(
+    program,
+    interpreter.endsWith('\r') ? 'it has Windows line endings' : `its interpreter ${quote(interpreter)} is missing`,
+  );
 }
 
 function notFound(program: string): StartFailure {

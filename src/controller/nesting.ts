@@ -2,7 +2,7 @@ import type { Moment } from '../core/deadline';
 import { isSame } from '../core/record';
 import { liveRecords, readRecord } from '../store/records';
 import { attempt } from '../system/files';
-import { multiplexerOf } from '../system/markers';
+import { multiplexerOf, sparedMarker } from '../system/markers';
 import { ancestorsOf, reader, self } from '../system/processes';
 import { isSharedServer } from '../system/shared-servers';
 
@@ -20,6 +20,7 @@ export function findOuterRun(now: Moment): { id: string | null; left: number | u
     return left > 0 && !(id && attempt(() => readRecord(id))) ? { id: null, left } : null;
   }
   // A tmux server or an editor that a run started passes its markers to what the user opens there later.
+  if (outer.marker !== null && marker === sparedMarker(outer.marker)) return null;
   const above = ancestorsOf(self());
   const top = above.findIndex((ancestor) => isSame(ancestor, outer.top));
   const between = top === -1 ? above.filter((ancestor) => ancestor.born >= outer.born) : above.slice(0, top);

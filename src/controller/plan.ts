@@ -8,7 +8,7 @@ import { plainText } from '../core/text';
 import { recognise } from '../harnesses/programs';
 import { newRunId, type Secrets } from '../store/records';
 import { moment } from '../system/clock';
-import { statOf } from '../system/files';
+import { statOf, workingFolder } from '../system/files';
 import { multiplexerOf, newMarker } from '../system/markers';
 import { here } from '../system/place';
 import { self } from '../system/processes';
@@ -53,7 +53,7 @@ export function planRun(options: RunOptions): Plan {
     name: plainText(options.name?.trim() || options.profile || programName(command) || 'run', 100),
     harness: harness?.name ?? 'other',
     origin: 'launched',
-    cwd: process.cwd(),
+    cwd: workingFolder(),
     profile: options.profile ?? null,
     detached: options.detach,
     parent: outer?.id ?? null,

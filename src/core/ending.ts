@@ -11,7 +11,7 @@ export type EndingEvent =
   /** The top process went, with no signal from us unless a stop came first. */
   | { type: 'gone'; reason: 'exited' | 'lost' | 'failed-to-start'; exitCode: number | null; signal: string | null }
   /** The stop's last scan is done. */
-  | { type: 'swept'; forced: boolean; exitCode: number | null; signal: string | null };
+  | { type: 'swept'; forced: boolean; survivors: number; exitCode: number | null; signal: string | null };
 
 type Ending = Pick<RunRecord, 'cause' | 'stopping' | 'end'>;
 
@@ -29,14 +29,20 @@ export function advanceEnding({ cause, stopping, end }: Ending, event: EndingEve
       return {
         cause: { reason: event.reason, at: now, limit: null },
         stopping,
-        end: { at: now, exitCode: event.exitCode, signal: event.signal, forced: false },
+        end: { at: now, exitCode: event.exitCode, signal: event.signal, forced: false, survivors: 0 },
       };
     case 'swept':
       if (!stopping) return { cause, stopping, end };
       return {
         cause,
         stopping: null,
-        end: end ?? { at: now, exitCode: event.exitCode, signal: event.signal, forced: event.forced },
+        end: end ?? {
+          at: now,
+          exitCode: event.exitCode,
+          signal: event.signal,
+          forced: event.forced,
+          survivors: event.survivors,
+        },
       };
   }
 }
@@ -48,7 +54,7 @@ export function exitCodeFor(reason: EndReason, own: number): number {
 }
 
 /** The ending in numbers, as `key=value` pairs. */
-export function formatForensics(record: RunRecord, evidence: Evidence | null, survivors: number): string {
+export function formatForensics(record: RunRecord, evidence: Evidence | null): string {
   const { sinceLife, sinceProgress } = evidence ?? {};
   const values = {
     reason: record.cause?.reason,
@@ -63,7 +69,7 @@ export function formatForensics(record: RunRecord, evidence: Evidence | null, su
     slept: record.slept,
     takeovers: record.takeovers,
     forced: Number(record.end?.forced ?? false),
-    survivors,
+    survivors: record.end?.survivors ?? 0,
     unreadable: !evidence || evidence.unreadable ? 1 : undefined,
   };
   return Object.entries(values)

@@ -57,7 +57,12 @@ function idle(evidence: LimitCase): Verdict | null {
 function inactivity(evidence: LimitCase): Verdict | null {
   const { activity, sight, limits, now } = evidence;
   const limit = limits.exitAfterInactivity;
-  if (!limit || sight.records === 'silent' || openThreads(activity).some((thread) => thread.turn?.human)) return null;
+  if (
+    !limit ||
+    (sight.records === 'silent' && !sight.beats) ||
+    openThreads(activity).some((thread) => thread.turn?.human)
+  )
+    return null;
   if (activeTime(activity, activity.attendedUntil, now) < limit) return null;
   // Self-prompted turns hold off neither the limit nor its ceiling.
   const quiet = activeTime(activity, Math.max(activity.attendedUntil, activity.lastSubagentProgress), now);

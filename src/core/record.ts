@@ -92,7 +92,14 @@ export const recordSchema = z.object({
   /** How many stops have been carried through. */
   sweeps: z.number(),
   end: z.nullable(
-    z.object({ at: z.number(), exitCode: z.nullable(z.number()), signal: z.nullable(z.string()), forced: z.boolean() }),
+    z.object({
+      at: z.number(),
+      exitCode: z.nullable(z.number()),
+      signal: z.nullable(z.string()),
+      forced: z.boolean(),
+      /** What the stop could not end. What a run leaves when it exits by itself are leftovers, and not counted here. */
+      survivors: z.number(),
+    }),
   ),
   /** The processes found by the controller's last scan. After the end, these are the leftovers. */
   members: z.array(memberSchema),

@@ -9,6 +9,8 @@ import type { StreamSight } from './stream';
 export interface Sight {
   /** `silent` is a program that reports nothing; `unreadable` one whose records cannot be read or told apart. */
   records: 'read' | 'silent' | 'unreadable';
+  /** A silent program has sent heartbeats or usage, so it would have told of a person's prompt too. */
+  beats: boolean;
   /** It takes one prompt and exits. */
   headless: boolean;
   /** It can ask the user something without leaving a record of it. */
@@ -28,6 +30,7 @@ export interface Sight {
 /** All that a replay knows: there are no processes or sockets to look at. */
 export const RECORDS_ONLY: Sight = {
   records: 'read',
+  beats: false,
   headless: false,
   asksUnseen: false,
   tools: { count: 0, running: 0, leaf: null, lastActiveAt: Infinity },

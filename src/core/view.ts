@@ -15,7 +15,7 @@ export type Present = Partial<Pick<Run, 'state' | 'waitingOn' | 'unreadable' | '
 export function viewRun(record: RunRecord, seen: Seen, present: Present, now: Moment): Run {
   const { id, name, origin, cwd, limits, relay, detached, profile, parent, deadline } = record;
   const leftovers = record.end ? present.processes : [];
-  const end = viewEnd(record, seen, leftovers.filter((process) => !process.shared).length);
+  const end = viewEnd(record, seen);
   const alerts = seen.alerts.map((alert) => ({ ...alert }));
   if (record.end) {
     const found = findLeftoversAlert(leftovers, record.end.at);
@@ -56,7 +56,7 @@ export function viewRun(record: RunRecord, seen: Seen, present: Present, now: Mo
   };
 }
 
-function viewEnd(record: RunRecord, { evidence }: Seen, survivors: number): RunEnd | null {
+function viewEnd(record: RunRecord, { evidence }: Seen): RunEnd | null {
   const { cause, end } = record;
   if (!cause || !end) return null;
   return {
@@ -66,8 +66,8 @@ function viewEnd(record: RunRecord, { evidence }: Seen, survivors: number): RunE
     signal: end.signal,
     forced: end.forced,
     turnOpen: evidence?.turnOpen ?? !['exited', 'failed-to-start'].includes(cause.reason),
-    survivors,
+    survivors: end.survivors,
     limit: cause.limit,
-    forensics: formatForensics(record, evidence, survivors),
+    forensics: formatForensics(record, evidence),
   };
 }

@@ -83,7 +83,7 @@ export function describeEnd(end: RunEnd): string {
     describeCause(end.reason, end.limit) + (end.reason === 'exited' ? how : ''),
     end.turnOpen && 'cut short',
     end.forced && 'forced',
-    end.survivors > 0 && `${count(end.survivors, 'process', 'processes')} left running`,
+    end.survivors > 0 && `${count(end.survivors, 'process', 'processes')} survived`,
   ]
     .filter(Boolean)
     .join(', ');

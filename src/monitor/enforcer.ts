@@ -55,17 +55,13 @@ export class Enforcer {
   /** Says which limits cannot be measured just now. */
   notes(): string[] {
     const { record, sight } = this.run;
-    const unmeasured = judgedLimits(record.limits).filter((name) => {
-      if (sight.records === 'silent')
-        return (
-          name !== 'idleTimeout' &&
-          name !== 'maxTurnDuration' &&
-          !(name === 'maxTokens' && this.run.activity.lastUsage > 0)
-        );
-      return sight.records === 'unreadable';
-    });
+    const measurable = ['idleTimeout', 'maxTurnDuration', ...(sight.beats ? ['exitAfterInactivity', 'maxTokens'] : [])];
+    const unmeasured = judgedLimits(record.limits).filter((name) =>
+      sight.records === 'silent' ? !measurable.includes(name) : sight.records === 'unreadable',
+    );
     if (unmeasured.length === 0) return [];
-    const why = sight.records === 'silent' ? 'the command has reported no events' : "the run's records cannot be read";
+    const why =
+      sight.records === 'silent' ? 'the command reports no turns or calls' : "the run's records cannot be read";
     return [
       `${unmeasured.map((name) => LIMITS[name].flag).join(', ')} cannot be measured, and is suspended, while ${why}.`,
     ];
@@ -97,7 +93,10 @@ export class Enforcer {
     const limit = describeLimit('toolTimeout', record.limits.toolTimeout ?? 0);
     if (this.timedOut.has(call) || !line.isConnected(record)) return [];
     const since = Math.max(call.since - CALL_SLACK, Math.min(call.since, activity.lastToolEnd));
-    const found = overlaps ? [] : processes.startedApartSince(since - BIRTH_STEP - now.wall + now.elapsed);
+    const bornAt = (at: number) => at - now.wall + now.elapsed;
+    const found = overlaps
+      ? []
+      : processes.startedApartSince(bornAt(since - BIRTH_STEP), bornAt(call.since + BIRTH_STEP));
     if (found.length === 0) {
       const why = overlaps
         ? 'it overlaps another call, so its processes cannot be told apart'

@@ -11,6 +11,7 @@ export class LauncherWatch {
   private parent: number | null;
   private goneAt: number | null = null;
   private looked = false;
+  private hadLeader = false;
 
   constructor(record: RunRecord) {
     this.parent = record.launcher;
@@ -27,16 +28,15 @@ export class LauncherWatch {
     this.parent ??= info.ppid;
     const first = !this.looked;
     this.looked = true;
-    if (info.ppid !== this.parent || hasLostSession(info, table) || (first && wasAdoptedByInit(info, table))) {
+    // A loop above it is an orphan too once the shell that led their session has gone.
+    const leader = !info.session || info.leader ? null : table.current(info.session);
+    if (first) this.hadLeader = leader !== null;
+    const lostSession = this.hadLeader && !leader && info.terminal === 'none';
+    if (info.ppid !== this.parent || lostSession || (first && wasAdoptedByInit(info, table))) {
       this.goneAt = first ? record.startedAt : now;
     }
     return this.goneAt;
   }
-}
-
-/** It, or a loop above it, has outlived the shell that led its session. */
-function hasLostSession(info: ProcessInfo, table: ProcessTable): boolean {
-  return !!info.session && !info.leader && info.terminal === 'none' && !table.current(info.session);
 }
 
 function wasAdoptedByInit(info: ProcessInfo, table: ProcessTable): boolean {

@@ -190,7 +190,7 @@ export class LoopFile {
     seen.alerts = loop.alerts.map((alert) => ({ ...alert }));
     reconcileAlerts(seen.alerts, [], at);
     seen.evidence = { turnOpen: !seen.loop?.convergence.converged, unreadable: false };
-    const end = { at, exitCode: null, signal: null, forced: false };
+    const end = { at, exitCode: null, signal: null, forced: false, survivors: 0 };
     makeFolder(runFolder(id));
     writeSeen(id, seen);
     writeRecord({ ...this.recordOf(id, startedAt), cause: { reason: 'exited', at, limit: null }, end });

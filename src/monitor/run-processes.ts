@@ -9,6 +9,18 @@ import type { Member } from '../system/members';
 import { isShell, reader } from '../system/processes';
 import type { Agent } from './agent';
 
+interface Subject {
+  record: RunRecord;
+  members: Member[];
+  agents: Agent[];
+  activity: Activity;
+  /** It reports no turns or calls, though it may send `beats`. */
+  silent: boolean;
+  beats: boolean;
+  /** The size of the events file, whose heartbeats are no output. */
+  eventBytes: () => number;
+}
+
 interface Counters {
   cpuMs: number;
   read: number;
@@ -45,16 +57,7 @@ export class RunProcesses {
   private written = 0;
   private output = 0;
 
-  /** `eventBytes` is the size of the events file, whose heartbeats are no output. */
-  sample(
-    record: RunRecord,
-    members: Member[],
-    agents: Agent[],
-    activity: Activity,
-    silent: boolean,
-    eventBytes: () => number,
-    now: Moment,
-  ): void {
+  sample({ record, members, agents, activity, silent, beats, eventBytes }: Subject, now: Moment): void {
     this.members = members.filter((member) => !member.shared);
     const top = this.members.find((member) => isSame(member, record.top));
     if (top) this.topIsShell ??= isShell(reader.argv(top.pid));
@@ -69,7 +72,9 @@ export class RunProcesses {
     const mcp = calls.some(({ name }) => MCP_CALL.test(name));
     const others = this.members.filter((member) => member !== top && !harness.has(member.pid));
     // Harnesses start tools in a new session and keep idle MCP servers in their own. A plain loop may do neither.
-    const tools = others.filter((member) => silent || mcp || this.isApart(member) || member.born >= plainAt);
+    const tools = others.filter(
+      (member) => (silent && (!beats || this.topIsShell)) || mcp || this.isApart(member) || member.born >= plainAt,
+    );
     const called = tools.filter((member) => member.born >= calledAt);
     const awaited = called.length > 0 ? called : tools;
     this.harnessPids =
@@ -95,8 +100,16 @@ export class RunProcesses {
     );
   }
 
-  /** The tool processes in sessions that began at `born` or later. */
-  startedApartSince(born: number): Member[] {
+  /** The tool processes in sessions that began after `sure`, and in the last to begin between `born` and then. */
+  startedApartSince(born: number, sure: number): Member[] {
+    const [likely, certain] = [this.apartSince(born), this.apartSince(sure)];
+    const sessions = likely.filter((member) => !certain.includes(member)).map(({ pid }) => this.sessions.get(pid) ?? 0);
+    return likely.filter(
+      (member) => certain.includes(member) || this.sessions.get(member.pid) === Math.max(...sessions),
+    );
+  }
+
+  private apartSince(born: number): Member[] {
     const older = new Set(this.members.filter((member) => member.born < born).map(({ pid }) => this.sessions.get(pid)));
     return this.members.filter((member) => this.isApart(member) && !older.has(this.sessions.get(member.pid)));
   }

@@ -18,9 +18,10 @@ import { runFile } from '../store/paths';
 import { readRecord, saveRecord } from '../store/records';
 import { readSeen, writeSeen } from '../store/seen';
 import { attempt, stampOf, statOf } from '../system/files';
+import { markProcess, sparedMarker } from '../system/markers';
 import { findRunMembers, knownMember, type Member, viewProcess } from '../system/members';
 import type { ProcessTable } from '../system/process-table';
-import { ancestorsOf } from '../system/processes';
+import { ancestorsOf, reader } from '../system/processes';
 import { ControllerLine } from './controller-line';
 import type { Discovery } from './discovery';
 import { Enforcer } from './enforcer';
@@ -63,6 +64,7 @@ export class WatchedRun {
   /** On the elapsed clock. */
   sampledAt = -Infinity;
   private readonly launcher: LauncherWatch;
+  private spared = new Set<number>();
   private stamp = '';
   private fault = false;
   private seenAlive = false;
@@ -138,6 +140,7 @@ export class WatchedRun {
     this.sampledAt = now.elapsed;
     this.members = findRunMembers(table, this.record, this.seen, records);
     this.seen.members = this.members.map(knownMember);
+    this.markSpared();
     const own = this.leftovers.filter(({ pid }) => (owners.get(pid) ?? this) === this);
     for (const { pid } of own) owners.set(pid, this);
     const top = this.members.find((member) => isSame(member, this.record.top));
@@ -160,6 +163,16 @@ export class WatchedRun {
     if (!this.records.behind) this.judge(context);
   }
 
+  /** Takes the run's marker off its shared servers, so that nothing that they start from now on is taken for the run's. */
+  private markSpared(): void {
+    const { marker } = this.record;
+    if (marker === null) return;
+    const shared = this.members.filter((member) => member.shared).map(({ pid }) => pid);
+    const fresh = shared.filter((pid) => !this.spared.has(pid) && [marker, null].includes(reader.marker(pid)));
+    for (const pid of fresh) markProcess(pid, sparedMarker(marker));
+    this.spared = new Set(shared);
+  }
+
   private endUnwatched(now: number): void {
     const gone = { type: 'gone', reason: this.seenAlive ? 'exited' : 'lost', exitCode: null, signal: null } as const;
     attempt(() => this.rewrite({ ...advanceEnding(this.record, gone, now), members: this.seen.members }));
@@ -169,10 +182,15 @@ export class WatchedRun {
     const { record, processes, activity } = this;
     const agents = this.records.leading();
     const eventBytes = () => statOf(runFile(record.id, 'events'))?.size ?? 0;
-    processes.sample(record, this.members, agents, activity, records === 'silent', eventBytes, now);
+    const beats = this.records.events?.hasRows ?? false;
+    processes.sample(
+      { record, members: this.members, agents, activity, silent: records === 'silent', beats, eventBytes },
+      now,
+    );
     const headless = agents.length > 0 && agents.every((agent) => agent.headless);
     this.sight = {
       records: records === 'silent' && !processes.outputSeen ? 'unreadable' : records,
+      beats,
       headless,
       asksUnseen:
         records === 'silent'

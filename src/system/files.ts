@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { resolve } from 'node:path';
+import { UserError } from '../core/errors';
 
 /** Runs a read of something that may be gone or not ours, such as a file in /proc. */
 export function attempt<T>(read: () => T): T | null {
@@ -52,4 +53,10 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
 /** The path with its links resolved, as a process's working folder is. */
 export function realPath(path: string): string {
   return attempt(() => realpathSync(path)) ?? resolve(path);
+}
+
+export function workingFolder(): string {
+  const cwd = attempt(() => process.cwd());
+  if (cwd === null) throw new UserError('The current folder has been deleted.');
+  return cwd;
 }

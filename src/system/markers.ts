@@ -52,6 +52,11 @@ export function finallyMarker(marker: number | null): number | null {
   return marker === null ? null : marker + 1;
 }
 
+/** Given to a shared server in place of the run's, so that all that the user starts in it is known to be theirs. */
+export function sparedMarker(marker: number): number {
+  return marker + 2;
+}
+
 export function finallyTags(id: string, marker: number | null): string[] {
   return runTags(`${id}/finally`, finallyMarker(marker));
 }

@@ -2,7 +2,7 @@
 import { type Identity, isSame, type KnownMember, type RunRecord, type Sampled } from '../core/record';
 import { iso, type RunProcess } from '../core/run';
 import type { Moment } from '../core/deadline';
-import { MONITOR_COMMAND, runTags } from './markers';
+import { MONITOR_COMMAND, runTags, sparedMarker } from './markers';
 import type { ProcessInfo } from './process-reader';
 import type { ProcessTable } from './process-table';
 import { isSharedServer } from './shared-servers';
@@ -21,6 +21,8 @@ export interface Scope {
   /** Members found before, which may since have left the tree. */
   known: KnownMember[];
   tags: string[];
+  /** The tag of a shared server and what it starts. */
+  sparedTag?: string;
   /** No member that is known only by a tag is older. */
   born: number;
   /** The tmux or screen server that the run itself is in. */
@@ -33,8 +35,9 @@ const BIRTH_SLACK = 1000;
 /** The top process, those known and those tagged, with all their descendants. */
 export function findMembers(table: ProcessTable, scope: Scope): Member[] {
   const tagged = scope.tags.flatMap((tag) => table.withTag(tag, scope.born - BIRTH_SLACK));
+  const spared = scope.sparedTag ? table.withTag(scope.sparedTag, scope.born - BIRTH_SLACK) : [];
   const members = new Map<number, Member>();
-  const pending: Identity[] = [...(scope.top ? [scope.top] : []), ...scope.known, ...tagged];
+  const pending: Identity[] = [...(scope.top ? [scope.top] : []), ...scope.known, ...tagged, ...spared];
   // The monitor that a run happens to start is its child, but has none of its marks.
   const isMonitor = (info: ProcessInfo) =>
     table.argv(info.pid).at(-1) === MONITOR_COMMAND && ![scope.top, ...tagged].some((each) => isSame(each, info));
@@ -44,7 +47,9 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
     members.set(info.pid, { ...info, shared: false, delegated: false, controls: false });
     for (const child of table.childrenOf(info)) pending.push(child);
   }
-  const wasShared = new Set(scope.known.flatMap((known) => (known.shared ? `${known.pid}:${known.start}` : [])));
+  const wasShared = new Set(
+    [...scope.known.filter((known) => known.shared), ...spared].map(({ pid, start }) => `${pid}:${start}`),
+  );
   const shared = [...members.values()].filter((member) => {
     if (isSame(member, scope.top)) return false;
     if (wasShared.has(`${member.pid}:${member.start}`) || isSharedServer(member, () => table.argv(member.pid)))
@@ -53,6 +58,11 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
     return ![scope.multiplexer, ''].includes(table.multiplexer(member.pid));
   });
   for (const member of withDescendants(table, shared, members)) member.shared = true;
+  // So has one that was only put in the background, but it is still in its terminal's session.
+  const strays = [...members.values()].filter(
+    (member) => members.get(member.session ?? 0)?.shared && !isSame(member, scope.top),
+  );
+  for (const member of withDescendants(table, strays, members)) member.shared = true;
   return [...members.values()];
 }
 
@@ -74,6 +84,7 @@ export function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
     top: record.top,
     known: [...record.members, ...(sampled?.members ?? [])],
     tags: [...runTags(record.id, record.marker), ...harnessTags],
+    sparedTag: record.marker === null ? undefined : `marker=${sparedMarker(record.marker)}`,
     born: record.born,
     multiplexer: record.multiplexer,
   };
@@ -95,7 +106,13 @@ export function findRunMembers(
     id !== record.id && (parent === record.id || holds(controller) || (born >= record.born && holds(top)));
   for (const inner of others.filter(isInside)) {
     const outside = others.filter(({ id }) => id !== record.id);
-    const controlling = findMembers(table, { ...scopeOf(inner), top: inner.controller, known: [], tags: [] });
+    const controlling = findMembers(table, {
+      ...scopeOf(inner),
+      top: inner.controller,
+      known: [],
+      tags: [],
+      sparedTag: undefined,
+    });
     for (const member of [...controlling, ...findRunMembers(table, inner, undefined, outside)]) {
       if (member.pid === inner.controller?.pid) members.set(member.pid, { ...member, controls: true });
       else members.set(member.pid, { ...member, delegated: member.delegated || controlling.length > 0 });

@@ -28,8 +28,9 @@ describe('run', () => {
       assert.deepEqual([missing.code, missing.err], [127, 'stallwatch: "no-such-command": command not found.\n']);
       assert.equal((await box.cli(['run', ...options, '--', plain])).code, 126);
     }
+    assert.match((await box.cli(['run', '--', box.write('crlf', '#!/bin/sh\r\n', 0o755)])).err, /Windows line endings/);
     await until(
-      async () => (await box.json('history')).filter((run) => run.end.reason === 'failed-to-start').length === 4,
+      async () => (await box.json('history')).filter((run) => run.end.reason === 'failed-to-start').length === 5,
     );
   });
 

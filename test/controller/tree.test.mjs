@@ -133,7 +133,8 @@ describe('stopping', () => {
       ['sh', '-c', `${tmux.join(' ')} new -d 'sleep 1000'; echo $$ > up.mark; exec sleep 1000`],
     );
     await box.marked('up');
-    const pane = `(nohup sleep 1000 >/dev/null 2>&1 & echo $! > daemon.mark); echo $$ > pane.mark; exec '${NODE}' '${CLI}' run --name mine -- sleep 1000`;
+    await box.when(id, ({ processes }) => processes.some(({ shared }) => shared));
+    const pane = `(${LINUX ? 'env -i setsid' : 'nohup'} sleep 1000 >/dev/null 2>&1 & echo $! > daemon.mark); echo $$ > pane.mark; exec '${NODE}' '${CLI}' run --name mine -- sleep 1000`;
     await box.spawn([...tmux, 'new-window', '-c', box.project, pane]).exited;
     const mine = await box.live(({ name, pid }) => name === 'mine' && pid);
     assert.deepEqual([mine.deadline, mine.parent], [null, null]);

@@ -55,11 +55,11 @@ describe('endings', () => {
       end: { forced: true },
     };
     assert.equal(
-      formatForensics(record, { sinceLife: 100, sinceProgress: 5000, inFlight: 'model', inFlightFor: 4000 }, 0),
+      formatForensics(record, { sinceLife: 100, sinceProgress: 5000, inFlight: 'model', inFlightFor: 4000 }),
       'reason=idle limit=5000 runAge=8000 sinceLife=100 sinceProgress=5000 lifeAheadOfProgress=4900 inFlight=model inFlightFor=4000 slept=0 takeovers=1 forced=1 survivors=0',
     );
     assert.equal(
-      formatForensics(record, null, 2),
+      formatForensics({ ...record, end: { forced: true, survivors: 2 } }, null),
       'reason=idle limit=5000 runAge=8000 slept=0 takeovers=1 forced=1 survivors=2 unreadable=1',
     );
   });

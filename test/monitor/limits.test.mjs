@@ -68,6 +68,11 @@ import { until } from '../support/until.mjs';
     assert.ok(run.end.reason === 'inactivity' && forensics(run).runAge >= 5000, run.end.forensics);
   });
 
+  it('ends by inactivity a harness that only beats and spends', async () => {
+    const script = `spawn('sleep', ['1000']); setInterval(() => { emit('heartbeat'); emit('usage', { output: 1 }); }, 100);`;
+    assert.equal((await finish(['--exit-after-inactivity', '2s'], script)).end.reason, 'inactivity');
+  });
+
   it('ends a turn that goes on too long, and a run that has spent its tokens', async () => {
     const busy = `emit('turn-start'); setInterval(() => { emit('progress'); emit('usage', { output: 100, cacheRead: 1e6 }); }, 100);`;
     assert.equal((await finish(['--max-turn-duration', '1s'], busy)).end.reason, 'turn');

@@ -155,9 +155,13 @@ export class Sandbox {
     return this.processes().filter(({ pid }) => reader.argv(pid).at(-1) === '__monitor');
   }
 
+  /** The pid of the monitor, once it holds the claim and any that raced it have left. */
   async monitor() {
-    const monitors = await until(() => this.monitors().length === 1 && this.monitors(), 'one monitor');
-    return monitors[0].pid;
+    const claims = () =>
+      fs.readdirSync(join(this.state, 'monitor'), { recursive: true }).filter((name) => /\/\d+$/.test(name));
+    const holds = ({ pid }) => claims().some((name) => this.read(`../state/monitor/${name}`).includes(`"pid":${pid},`));
+    const sole = (all) => all.length === 1 && fs.existsSync(join(this.state, 'monitor')) && holds(all[0]) && all[0].pid;
+    return until(() => sole(this.monitors()), 'one monitor');
   }
 
   /** Controller and monitor restart each other, so all are stopped before any is killed. */
