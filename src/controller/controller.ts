@@ -132,7 +132,7 @@ export class Controller {
 
   private stop(reason: EndReason, limit: number | null, now = false): void {
     if (this.swept || (this.record.end && !this.hasLeftovers())) return;
-    this.held.advance({ type: 'stop', reason, limit, forceDue: elapsed() + (now ? 0 : this.record.grace) });
+    this.held.stage({ type: 'stop', reason, limit, forceDue: elapsed() + (now ? 0 : this.record.grace) });
     this.onStop();
   }
 
@@ -144,7 +144,7 @@ export class Controller {
       scan: (table, known) => this.scan(table, known),
       forceDue: () => this.record.stopping?.due ?? 0,
       asked: stopping?.asked,
-      beforeScan: () => this.held.assertHeld(),
+      beforeScan: () => this.held.confirm(),
       beforeAsking: (asked, members) => {
         const known = members.length > 0 ? members.map(knownMember) : this.record.members;
         this.held.update({ stopping: { due: this.record.stopping?.due ?? 0, asked }, members: known });

@@ -15,6 +15,7 @@ export class Replaced extends Error {}
 export class HeldRecord {
   onChange: () => void = () => undefined;
   private warned = false;
+  private staged = false;
 
   constructor(
     public value: RunRecord,
@@ -33,12 +34,26 @@ export class HeldRecord {
   update(changes: Partial<RunRecord>): void {
     this.assertHeld();
     this.value = { ...this.value, ...changes, revision: this.value.revision + 1 };
+    this.staged = false;
     this.write(() => saveRecord(this.value));
     this.onChange();
   }
 
   advance(event: EndingEvent, changes: Partial<RunRecord> = {}): void {
     this.update({ ...advanceEnding(this.value, event, Date.now()), ...changes });
+  }
+
+  /** Takes an event that is saved with the next change, or by `confirm`. One write, not two, then lies before a signal. */
+  stage(event: EndingEvent): void {
+    this.assertHeld();
+    this.value = { ...this.value, ...advanceEnding(this.value, event, Date.now()) };
+    this.staged = true;
+  }
+
+  /** Saves what is staged. Throws `Replaced` unless the run is still this controller's. */
+  confirm(): void {
+    if (this.staged) this.update({});
+    else this.assertHeld();
   }
 
   /** Writes all of the run's files, as at its start or after the state folder has been deleted. */

@@ -38,8 +38,11 @@ export class Discovery {
         });
       found ||= match !== null && !isSame(known?.info, info);
     }
-    for (const [pid, { info }] of this.sightings) if (!isSame(table.known(pid), info)) this.sightings.delete(pid);
     return found;
+  }
+
+  forgetGone(table: ProcessTable): void {
+    for (const [pid, { info }] of this.sightings) if (!isSame(table.current(pid), info)) this.sightings.delete(pid);
   }
 
   /** Whether a harness of this kind, other than these processes, works in a folder. */

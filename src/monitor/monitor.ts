@@ -1,9 +1,9 @@
 // The monitor's heartbeat: each tick reads what has changed, judges it, and tells the windows.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Moment } from '../core/deadline';
-import type { Run } from '../core/run';
+import { type Run, standingAlerts } from '../core/run';
 import type { Settings } from '../core/settings';
-import { openRequests } from '../core/sight';
+import { findWait, openRequests } from '../core/sight';
 import type { Notice, Snapshot } from '../protocol/messages';
 import { readConfig } from '../store/config';
 import { PATHS } from '../store/paths';
@@ -12,7 +12,7 @@ import { stampOf } from '../system/files';
 import { notifyDesktop, runOnAlert } from './announce';
 import type { Client } from './client';
 import { Loops } from './loops';
-import { Notices } from './notices';
+import { NEWS_FOR, Notices } from './notices';
 import { Problems } from './problems';
 import { readKernel } from './run-stream';
 import { Runs } from './runs';
@@ -194,7 +194,11 @@ export class Monitor {
   private announceRun(run: WatchedRun): void {
     if (run.records.behind) return;
     const turns = [...run.activity.threads].flatMap(({ lastTurn, turn }) => (lastTurn?.human && !turn ? lastTurn : []));
-    this.announce(run, run.view(this.settings, moment()), turns.sort((a, b) => b.until - a.until)[0] ?? null);
+    const lastTurn = turns.sort((a, b) => b.until - a.until)[0] ?? null;
+    const { seen, record, activity, sight } = run;
+    const calm = !record.end && standingAlerts(seen).length === 0 && !findWait(activity, sight, Date.now());
+    if (!calm || (lastTurn && Date.now() - lastTurn.until < NEWS_FOR))
+      this.announce(run, run.view(this.settings, moment()), lastTurn);
   }
 
   private announce(owner: object, view: Run, lastTurn: { since: number; until: number } | null): void {

@@ -15,7 +15,7 @@ interface Told {
 /** MCP servers take a moment to follow their harness out. */
 const LEFTOVERS_SETTLE = 2000;
 /** A turn that ended longer ago than this is no news. */
-const NEWS_FOR = 10_000;
+export const NEWS_FOR = 10_000;
 
 const keyOf = ({ kind, since }: Alert) => `${kind} ${since}`;
 

@@ -58,6 +58,7 @@ export class Runs {
     if (whole) {
       this.sweptAt = now.elapsed;
       this.owners = new Map();
+      this.discovery.forgetGone(this.table);
       this.load();
     }
     const runs = [...this.live.values()].sort((a, b) => b.record.born - a.record.born);

@@ -64,7 +64,7 @@ function refusalOf({ pid }: ProcessInfo, asking: Set<number>): string | null {
   if (pid === 1) return "is the system's first process";
   if (pid === process.pid) return "is Stallwatch's monitor";
   if (asking.has(pid)) return 'is the shell or editor that is asking';
-  if (!reader.isOwn(pid)) return "is another user's, or is a thread";
+  if (!reader.isOwn(pid)) return "is another user's";
   return reader.argv(pid).join('') === '' ? "is the kernel's" : null;
 }
 

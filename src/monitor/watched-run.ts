@@ -43,7 +43,7 @@ export interface SampleContext {
   now: Moment;
 }
 
-const SAVE_EVERY = 10 * SECOND;
+const SAVE_EVERY = 30 * SECOND;
 /** A file's time is taken from a coarse clock, by which a harness's answer to our signal can seem to come before it. */
 const FILE_CLOCK_LAG = 12;
 const PAUSES_SAVED = 100;

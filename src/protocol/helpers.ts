@@ -30,7 +30,8 @@ export function startHelper(program: Program, args: string[], stdio: StdioOption
     ([name, value]) => !RUN_VARIABLES.test(name) && !value?.startsWith(`http://${RELAY_USER}:`),
   );
   const env = { ...Object.fromEntries(inherited), STALLWATCH_HOME: HOME, ELECTRON_RUN_AS_NODE: '1' };
-  const [command = '', ...rest] = withoutMarker([program.node, program.script, ...args]);
+  // A helper does a little work now and then, and optimising that costs more than it saves.
+  const [command = '', ...rest] = withoutMarker([program.node, '--no-opt', program.script, ...args]);
   const child = spawn(command, rest, { cwd: parse(program.node).root, env, stdio, detached: true, windowsHide: true });
   // Whoever needs the helper finds that it is not there, and says so.
   child.on('error', () => child.emit('close'));

@@ -2,12 +2,17 @@ import { uptime } from 'node:os';
 import type { Moment } from '../core/deadline';
 
 let slept = 0;
+let skew = 0;
 
 /** Ms since boot. It counts sleep, ignores changes to the system clock, and agrees between processes. */
 export function elapsed(): number {
   const monotonic = Number(process.hrtime.bigint()) / 1e6;
   // Linux's monotonic clock stops during sleep. Uptime does not, but is cut to 10 ms, so their largest difference is kept.
-  if (process.platform === 'linux') slept = Math.max(slept, uptime() * 1000 - monotonic - 1);
+  // Reading it is slow, and needless unless the system clock has moved against the monotonic one.
+  if (process.platform === 'linux' && Math.abs(Date.now() - monotonic - skew) > 5) {
+    skew = Date.now() - monotonic;
+    slept = Math.max(slept, uptime() * 1000 - monotonic - 1);
+  }
   return monotonic + slept;
 }
 

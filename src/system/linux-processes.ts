@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { codeOf } from '../core/errors';
 import { plainText } from '../core/text';
 import { attempt, listFolder, readText } from './files';
@@ -29,7 +29,8 @@ export const linuxProcesses: ProcessReader = {
     return [...found.values()].filter((info) => info !== null);
   },
   lastStarted: () => Number(attempt(() => readSmall('/proc/loadavg'))?.split(' ')[4]) || null,
-  get,
+  // A failed open costs ten times as much as this check.
+  get: (pid) => (existsSync(`/proc/${pid}`) ? get(pid) : null),
   argv: (pid) => readText(`/proc/${pid}/cmdline`)?.replace(/\0+$/, '').split('\0') ?? [],
   environment(pid) {
     const entries = (readText(`/proc/${pid}/environ`) ?? '').split('\0');
@@ -37,7 +38,7 @@ export const linuxProcesses: ProcessReader = {
       entries.map((entry) => [entry.split('=', 1)[0] ?? '', entry.slice(entry.indexOf('=') + 1)]),
     );
   },
-  isOwn: (pid) => statusField(pid, 'Uid') === process.getuid?.() && statusField(pid, 'Tgid') === pid,
+  isOwn: (pid) => Number(/^Uid:\s+(\d+)/m.exec(readText(`/proc/${pid}/status`) ?? '')?.[1]) === process.getuid?.(),
   cwd: (pid) => attempt(() => readlinkSync(`/proc/${pid}/cwd`)),
   executable: (pid) => attempt(() => readlinkSync(`/proc/${pid}/exe`)),
   openFiles: (pid) =>
@@ -62,12 +63,13 @@ function get(pid: number): ProcessInfo | null {
 /** Parses /proc/PID/stat. The name is whatever lies before the last `)`: it can be `a) b (c`. */
 export function parseStat(text: string, pageSize: number): ProcessInfo | null {
   const nameEnd = text.lastIndexOf(')');
-  const fields = text.slice(nameEnd + 2).split(' ', 22);
+  const fields = text.slice(nameEnd + 2).split(' ', 36);
   const field = (number: number) => parseInt(fields[number - 3] ?? '', 10) || 0;
   const pid = parseInt(text, 10);
   // A process whose first thread has exited shows as a zombie while its other threads run on.
   const gone = (fields[0] === 'Z' && field(20) <= 1) || fields[0] === 'X';
-  if (nameEnd < 0 || gone || !pid || fields.length < 22) return null;
+  // A thread can be read by its id as if it were a process, but has no exit signal.
+  if (nameEnd < 0 || gone || field(38) === -1 || !pid || fields.length < 22) return null;
   return {
     pid,
     start: String(field(22)),
@@ -96,8 +98,4 @@ function readSmall(path: string): string {
 
 function readPageBytes(): number {
   return Number(/KernelPageSize: +(\d+)/.exec(attempt(() => readSmall('/proc/self/smaps')) ?? '')?.[1] ?? 4) * 1024;
-}
-
-function statusField(pid: number, name: string): number {
-  return Number(new RegExp(`^${name}:\\s+(\\d+)`, 'm').exec(readText(`/proc/${pid}/status`) ?? '')?.[1]);
 }

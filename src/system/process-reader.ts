@@ -28,7 +28,7 @@ export interface ProcessReader {
    * A reader that pays for each process takes the answer of `reuse` in place of reading it again.
    */
   list(reuse?: (pid: number) => ProcessInfo | undefined): ProcessInfo[];
-  /** A value that changes whenever a process starts, where the OS has one. */
+  /** The last pid given out, where the OS tells it. */
   lastStarted(): number | null;
   /** One process as it is now. Throws if that cannot be known. */
   get(pid: number): ProcessInfo | null;

@@ -11,12 +11,15 @@ interface Entry {
   /** How many refreshes it has been through while young. */
   looks: number;
   argv?: string[];
-  shell?: boolean;
   marks?: { tags: string[]; multiplexer: string };
 }
 
 /** A new process may be a fork that has yet to exec, so it is read again until it is this old. */
 const YOUNG = 1500;
+const MOST_PROBED = 300;
+/** A listing also clears out the processes that have gone. */
+const LIST_EVERY = 60_000;
+const SHELLS_EVERY = 1900;
 
 /** The machine's processes, read once each unless asked for again. One that is new or renamed is in `arrivals`. */
 export class ProcessTable {
@@ -29,7 +32,14 @@ export class ProcessTable {
   private markedSince = Infinity;
   private markedIn = -1;
   private refreshes = 0;
-  private lastStarted: number | null = null;
+  /** The last pid given out, as of the last two refreshes. */
+  private started: [number | null, number | null] = [null, null];
+  private listedAt = -Infinity;
+  /** Those that are no longer young and have yet to be told from shells. */
+  private readonly unsorted = new Set<Entry>();
+  private readonly shells = new Set<Entry>();
+  private shellsReadAt = elapsed();
+  private shellsStarted: number | null = null;
 
   /** A table of the processes as they are now. */
   static read(): ProcessTable {
@@ -41,29 +51,50 @@ export class ProcessTable {
   /** Notices new processes. Throws if they cannot be listed. */
   refresh(): void {
     const lastStarted = reader.lastStarted();
-    const first = this.refreshes++ === 0;
-    this.arrivals = [];
     const now = elapsed();
-    if (first || lastStarted === null || lastStarted !== this.lastStarted) this.list(first);
-    this.lastStarted = lastStarted;
+    const [from, previous] = this.started;
+    this.refreshes++;
+    this.arrivals = [];
+    const few = lastStarted !== null && from !== null && lastStarted >= from && lastStarted - from <= MOST_PROBED;
+    // A pid is given out a moment before its process can be read, so each is tried in two refreshes.
+    if (few && now - this.listedAt < LIST_EVERY) this.probe(from + 1, lastStarted);
+    else this.list(now, lastStarted !== null);
+    this.started = [previous ?? (lastStarted && lastStarted - 1), lastStarted];
     for (const entry of this.young) {
       if (entry.looks++ === 1) this.forgetDetails(entry);
-      if (!this.current(entry.info.pid) || now - entry.info.born > YOUNG) this.young.delete(entry);
+      if (!this.current(entry.info.pid)) continue;
+      if (now - entry.info.born <= YOUNG) continue;
+      this.young.delete(entry);
+      this.unsorted.add(entry);
+    }
+    if (now - this.shellsReadAt >= SHELLS_EVERY && lastStarted !== this.shellsStarted)
+      this.rereadShells(now, lastStarted);
+  }
+
+  /** Tries the pids that have been given out, which is far cheaper than listing a thousand old ones. */
+  private probe(first: number, last: number): void {
+    for (let pid = first; pid <= last; pid++) {
+      const info = reader.get(pid);
+      if (info) this.put(info);
     }
   }
 
-  private list(first: boolean): void {
-    // A shell can become anything by `exec`, at any age.
-    const reuse = (pid: number) => {
-      const entry = this.entries.get(pid);
-      if (!entry || this.young.has(entry)) return undefined;
-      return (entry.shell ??= isShell(this.argv(pid))) ? undefined : entry.info;
-    };
-    const listed = reader.list(first ? undefined : reuse);
+  private list(now: number, reuse: boolean): void {
+    const listed = reader.list(reuse && this.entries.size > 0 ? (pid) => this.entries.get(pid)?.info : undefined);
+    this.listedAt = now;
     for (const info of listed) if (info !== this.entries.get(info.pid)?.info) this.put(info);
     if (listed.length === this.entries.size) return;
     const alive = new Set(listed.map((info) => info.pid));
     for (const entry of this.entries.values()) if (!alive.has(entry.info.pid)) this.remove(entry);
+  }
+
+  /** A shell can become anything by `exec`, at any age. Every harness then starts threads, which take pids. */
+  private rereadShells(now: number, lastStarted: number | null): void {
+    for (const entry of this.unsorted) if (isShell(this.argv(entry.info.pid))) this.shells.add(entry);
+    this.unsorted.clear();
+    for (const entry of this.shells) this.current(entry.info.pid);
+    this.shellsReadAt = now;
+    this.shellsStarted = lastStarted;
   }
 
   /** A process as it was last read. */
@@ -141,7 +172,8 @@ export class ProcessTable {
 
   private forgetDetails(entry: Entry): void {
     for (const tag of entry.marks?.tags ?? []) unindex(this.tagged, tag, entry);
-    entry.marks = entry.argv = entry.shell = undefined;
+    entry.marks = entry.argv = undefined;
+    if (this.shells.delete(entry)) this.unsorted.add(entry);
     this.unmarked.add(entry);
     this.arrivals.push(entry.info);
   }
@@ -150,8 +182,7 @@ export class ProcessTable {
     for (const tag of entry.marks?.tags ?? []) unindex(this.tagged, tag, entry);
     unindex(this.children, entry.info.ppid, entry);
     this.entries.delete(entry.info.pid);
-    this.young.delete(entry);
-    this.unmarked.delete(entry);
+    for (const set of [this.young, this.unmarked, this.unsorted, this.shells]) set.delete(entry);
   }
 }
 

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { reader } from '../../src/system/processes.ts';
-import { forensics, isAlive, signal, standing, useSandbox } from '../support/sandbox.mjs';
+import { CLI, forensics, isAlive, signal, standing, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 
 describe('self-repair', () => {
@@ -150,7 +150,7 @@ describe('self-repair', () => {
       const pid = await box.marked(`${round}`);
       for (const pause of again === null ? [after] : [after, again]) {
         await sleep(pause);
-        const ours = box.processes().filter((each) => reader.argv(each.pid)[1]?.endsWith('cli.js'));
+        const ours = box.processes().filter((each) => reader.argv(each.pid).includes(CLI));
         const isMonitor = (each) => reader.argv(each.pid).at(-1) === '__monitor';
         killAll(
           ours
