@@ -19,6 +19,7 @@ import { findProcess, reader } from '../system/processes';
 import { DeadlineTimer } from './deadline-timer';
 import { type HeldRecord, Replaced } from './held-record';
 import { MonitorLink } from './monitor-link';
+import { withinOuterRun } from './nesting';
 import type { Relay } from './relay';
 import { scanSurely, sweep } from './sweep';
 import { hasKeyboard, say } from './terminal';
@@ -184,7 +185,7 @@ export class Controller {
         return null;
       case 'ttl':
         if (stopping || this.swept) throw new UserError('The run is already being stopped.');
-        this.held.update({ deadline: changeDeadline(deadline, order.change, moment()) });
+        this.held.update({ deadline: withinOuterRun(this.record, changeDeadline(deadline, order.change, moment())) });
         this.timer.tick();
         return null;
       case 'stop-tool': {

@@ -1,6 +1,7 @@
-import type { Moment } from '../core/deadline';
-import { isSame } from '../core/record';
+import { deadlineIn, type Moment, nestBudget } from '../core/deadline';
+import { type Deadline, isSame, type RunRecord } from '../core/record';
 import { liveRecords, readRecord } from '../store/records';
+import { moment } from '../system/clock';
 import { attempt } from '../system/files';
 import { multiplexerOf, sparedMarker } from '../system/markers';
 import { ancestorsOf, reader, self } from '../system/processes';
@@ -27,4 +28,13 @@ export function findOuterRun(now: Moment): { id: string | null; left: number | u
   if (between.some((ancestor) => isSharedServer(ancestor, () => reader.argv(ancestor.pid)))) return null;
   if (![outer.multiplexer, ''].includes(multiplexerOf(process.env))) return null;
   return { id: outer.id, left: outer.deadline ? Math.max(0, outer.deadline.due - now.elapsed) : undefined };
+}
+
+/** A changed deadline, brought inside the outer run's. */
+export function withinOuterRun({ parent, grace }: RunRecord, wanted: Deadline | null): Deadline | null {
+  const outer = parent === null ? null : attempt(() => readRecord(parent));
+  if (!outer?.deadline || outer.released) return wanted;
+  const now = moment();
+  const { ttl } = nestBudget(undefined, grace, Math.max(0, outer.deadline.due - now.elapsed));
+  return wanted && wanted.due <= now.elapsed + ttl ? wanted : deadlineIn(ttl, now);
 }

@@ -20,6 +20,8 @@ export interface LimitCase {
   limits: Limits;
   /** When a stop after the turn was asked for. */
   afterTurn: number | null;
+  /** Tokens spent by the runs inside this one. */
+  spentInside: number;
   /** Whether an open request's connection has been looked for lately. Until then its silence is unknown. */
   streamKnown: boolean;
   now: number;
@@ -34,7 +36,7 @@ const TURN_SETTLES = 300;
 export function judgeLimits(evidence: LimitCase): Verdict[] {
   const { activity, sight, limits, now } = evidence;
   if (sight.records === 'unreadable') return [];
-  if (limits.maxTokens && spentTokens(activity.tokens) >= limits.maxTokens)
+  if (limits.maxTokens && spentTokens(activity.tokens) + evidence.spentInside >= limits.maxTokens)
     return [{ action: 'stop', reason: 'tokens', limit: limits.maxTokens }];
   if (findWait(activity, sight, now)) return [];
   return [turn, idle, inactivity, afterTurn, tool].flatMap((rule) => rule(evidence) ?? []);
@@ -81,7 +83,7 @@ function afterTurn(evidence: LimitCase): Verdict | null {
 function unlessLive(evidence: LimitCase, what: string, reason: EndReason, limit: number | null, quiet: number) {
   const { activity, sight, limits, streamKnown, now } = evidence;
   const stop: Verdict = { action: 'stop', reason, limit };
-  if (quiet >= ceilingOf(limits)) return stop;
+  if (quiet >= ceilingOf(limits, limit ?? 0)) return stop;
   const work = findLiveWork(activity, sight, Math.max(limit ?? AFTER_TURN_PAUSE, SHORTEST_PAUSE), now);
   if (work) return { action: 'defer', what, work } satisfies Verdict;
   return streamKnown || openRequests(activity).length === 0 ? stop : ({ action: 'look' } satisfies Verdict);

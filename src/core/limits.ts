@@ -68,8 +68,9 @@ export function judgedLimits(limits: Limits): LimitName[] {
   return LIMIT_NAMES.filter((name) => name !== 'ttl' && name !== 'liveCeiling' && limits[name] !== undefined);
 }
 
-export function ceilingOf(limits: Limits): number {
-  return (limits.liveCeiling ?? 3 * HOUR) || Infinity;
+/** How long without progress live work may defer `limit`. One that is past the default ceiling gets that long on top. */
+export function ceilingOf({ liveCeiling }: Limits, limit: number): number {
+  return (liveCeiling ?? 3 * HOUR + (limit >= 3 * HOUR ? limit : 0)) || Infinity;
 }
 
 export function describeLimit(name: LimitName, value: number): string {

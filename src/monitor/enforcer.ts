@@ -19,10 +19,14 @@ const FRESH_LOOK = 500;
 const CALL_SLACK = 100;
 /** Start times are cut to hundredths of a second. */
 const BIRTH_STEP = 10;
+/** A tool's grace, and a moment for the harness to notice. */
+const TOOL_STOP_TAKES = 5000;
 
 export class Enforcer {
+  /** The tokens of each run that was started inside this one. */
+  readonly spentInside = new Map<string, number>();
   private readonly deferrals = new Map<string, Span>();
-  private readonly timedOut = new WeakSet<ToolCall>();
+  private readonly timedOut = new WeakMap<ToolCall, number>();
   private resets = { count: 0, progress: 0, sent: 0, exhausted: false };
 
   constructor(private readonly run: WatchedRun) {}
@@ -37,7 +41,10 @@ export class Enforcer {
     const { limits, afterTurn } = record;
     const acting = !record.stopping && !record.released && (!record.end || sight.records === 'read');
     const streamKnown = stream.isKnown(FRESH_LOOK, now.wall);
-    const verdicts = acting ? judgeLimits({ activity, sight, limits, afterTurn, streamKnown, now: now.wall }) : [];
+    const spentInside = [...this.spentInside.values()].reduce((sum, tokens) => sum + tokens, 0);
+    const verdicts = acting
+      ? judgeLimits({ activity, sight, limits, afterTurn, spentInside, streamKnown, now: now.wall })
+      : [];
     const findings: Finding[] = [];
     const deferred = new Set<string>();
     stream.awaited = verdicts.some(({ action }) => action === 'look');
@@ -91,7 +98,8 @@ export class Enforcer {
   private timeOutTool(call: ToolCall, overlaps: boolean, now: Moment): Finding[] {
     const { activity, processes, record, timeline, line } = this.run;
     const limit = describeLimit('toolTimeout', record.limits.toolTimeout ?? 0);
-    if (this.timedOut.has(call) || !line.isConnected(record)) return [];
+    const stoppedAt = this.timedOut.get(call);
+    if (now.elapsed - (stoppedAt ?? -Infinity) < TOOL_STOP_TAKES || !line.isConnected(record)) return [];
     const since = Math.max(call.since - CALL_SLACK, Math.min(call.since, activity.lastToolEnd));
     const bornAt = (at: number) => at - now.wall + now.elapsed;
     const found = overlaps
@@ -100,10 +108,12 @@ export class Enforcer {
     if (found.length === 0) {
       const why = overlaps
         ? 'it overlaps another call, so its processes cannot be told apart'
-        : 'it has no process of its own to stop';
+        : stoppedAt === undefined
+          ? 'it has no process of its own to stop'
+          : 'the harness still waits on it, though its processes were stopped';
       return [{ kind: 'quiet-tool', message: `${call.name} has passed ${limit}, but ${why}` }];
     }
-    this.timedOut.add(call);
+    this.timedOut.set(call, now.elapsed);
     this.send({ kind: 'stop-tool', processes: found.map(identityOf) });
     timeline.add({ kind: 'tool-timeout', name: `${limit} stopped ${call.name}`, start: now.wall, end: now.wall });
     return [];

@@ -28,7 +28,7 @@ export class RunStream {
   get notes(): string[] {
     const bypass =
       'The model request bypasses the relay (plain HTTP or NO_PROXY), so it cannot be reset and stream limits are off.';
-    const blind = `TCP counters cannot be read (${this.blind ?? ''}), so a dead stream shows only as no progress.`;
+    const blind = `TCP counters cannot be read (${this.blind ?? ''}), so a dead stream shows only as no progress, and limits that live work defers are suspended while a request is open.`;
     return [...(this.bypassed ? [bypass] : []), ...(this.blind === null ? [] : [blind])];
   }
 

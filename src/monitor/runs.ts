@@ -5,6 +5,7 @@ import { identityOf, newRecord, type RunRecord } from '../core/record';
 import { newSeen } from '../core/seen';
 import type { Settings } from '../core/settings';
 import { plainText } from '../core/text';
+import { spentTokens } from '../core/tokens';
 import { pruneHistory } from '../store/history';
 import { liveIds, newRunId, readRecord, saveRecord, unlistLive } from '../store/records';
 import { readSeen, writeSeen } from '../store/seen';
@@ -127,6 +128,9 @@ export class Runs {
     this.problems.guard(`watch ${id}`, () => {
       run.sample(context);
       this.onSample(run);
+      for (let outer = this.outerOf(run); outer; outer = this.outerOf(outer)) {
+        outer.enforcer.spentInside.set(id, spentTokens(run.activity.tokens));
+      }
     });
     if (run.record.end && !ended) this.historyChanges++;
     if (!run.isOver) return this.problems.guard(`save ${id}`, () => run.save(now));
@@ -136,6 +140,10 @@ export class Runs {
       this.historyChanges++;
       if (now.elapsed - this.prunedAt > PRUNE_EVERY) this.prune(settings, now);
     });
+  }
+
+  private outerOf({ record }: WatchedRun): WatchedRun | undefined {
+    return this.live.get(record.parent ?? '');
   }
 
   prune(settings: Settings, now: Moment): void {

@@ -12,7 +12,7 @@ export function isSharedServer({ name, leader, ppid }: ProcessInfo, argv: () => 
   if (name === 'tmux: server' || (name === 'tmux' && leader && ppid === 1)) return true;
   if (/^screen$/i.test(name)) return says(/^SCREEN/);
   if (name === 'zellij') return says(/ --server\b/);
-  if (name === 'ssh') return says(/\[mux\]| -[a-zA-Z]*M| -o ?ControlMaster[= ](yes|auto)/);
+  if (name === 'ssh') return says(/\[mux\]|^\S+( -\w+)* -\w*M| -o ?ControlMaster[= ](yes|auto)/);
   if (/^emacs/i.test(name)) return says(/ --(bg-|fg-)?daemon/);
   if (name === 'Electron') return says(/Visual Studio Code/);
   // A helper process shares its browser's fate, and a headless browser is the run's own tool.

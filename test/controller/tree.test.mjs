@@ -182,6 +182,24 @@ describe('stopping', () => {
     assert.deepEqual([code, /another user's/.test(err), isAlive(theirs.pid)], [125, true, true]);
   });
 
+  it("keeps a changed inner deadline inside the outer one, and counts an inner run's tokens toward the outer limit", async () => {
+    const inner = [
+      NODE,
+      CLI,
+      'run',
+      '--name',
+      'inner',
+      '--',
+      ...box.fake(`await cue('spend'); emit('usage', { output: 100 }); stay();`),
+    ];
+    const outer = await box.json('show', await box.detach(['--ttl', '1h', '--max-tokens', '50'], inner));
+    await box.when('inner', ({ pid }) => pid);
+    await box.ok(['ttl', 'inner', '5h']);
+    assert.ok((await box.json('show', 'inner')).deadline < outer.deadline);
+    box.cue('spend');
+    assert.equal((await box.ended(outer.id)).end.reason, 'tokens');
+  });
+
   it('clamps an inner run to the outer deadline, less its grace, and says so', async () => {
     const inner = [NODE, CLI, 'run', '--ttl', '2h', '--grace', '1m', '--', 'sh', '-c', 'echo $STALLWATCH_DEADLINE'];
     const { out, err } = await box.cli(['run', '--name', 'outer', '--ttl', '1h', '--', ...inner]);

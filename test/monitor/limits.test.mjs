@@ -92,6 +92,14 @@ import { until } from '../support/until.mjs';
     );
   });
 
+  it('alerts when the harness goes on waiting for a call whose processes were stopped', async () => {
+    const id = await box.detach(
+      ['--tool-timeout', '500ms'],
+      box.fake(`emit('tool-start', { id: 1, name: 'Bash' }); tool('sleep', '1000'); stay();`),
+    );
+    await box.when(id, ({ alerts }) => /still waits on it/.test(alerts.at(-1)?.message));
+  });
+
   it('only alerts when the calls overlap', async () => {
     const id = await box.detach(
       ['--tool-timeout', '1s'],

@@ -65,7 +65,14 @@ export class Story {
   }
 
   verdicts(limits, more = {}) {
-    return judgeLimits({ ...this, limits: parseLimits(limits), afterTurn: null, streamKnown: true, ...more });
+    return judgeLimits({
+      ...this,
+      limits: parseLimits(limits),
+      afterTurn: null,
+      spentInside: 0,
+      streamKnown: true,
+      ...more,
+    });
   }
 
   get raised() {

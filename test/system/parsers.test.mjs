@@ -73,7 +73,7 @@ describe('process tables', () => {
     );
     assert.ok(
       !shared('tmux wait-for x') &&
-        !shared('ssh host make') &&
+        !shared('ssh host git branch -M main') &&
         !shared('vim COMMIT_EDITMSG') &&
         !shared('chromium --headless=new'),
     );
