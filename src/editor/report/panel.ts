@@ -15,6 +15,8 @@ export class ReportPanel implements vscode.Disposable {
   /** Whether the run may have changed since `latest` was asked for. */
   private stale = true;
   private nextRead = Infinity;
+  /** The page loads again when its tab moves to another window. */
+  private loads = 0;
   private disposed = false;
 
   constructor(
@@ -32,6 +34,8 @@ export class ReportPanel implements vscode.Disposable {
     const timer = setInterval(() => this.refresh(), REFRESH_EVERY / 4);
     this.subscription = vscode.Disposable.from(listener, { dispose: () => clearInterval(timer) });
     this.latest = this.read();
+    // The editor holds a message until the page has loaded, so the report travels while it does.
+    void this.post();
   }
 
   dispose(): void {
@@ -42,7 +46,7 @@ export class ReportPanel implements vscode.Disposable {
   private receive(message: unknown): void {
     const action = PAGE_ACTIONS.find((name) => name === message);
     if (action) void vscode.commands.executeCommand(`stallwatch.${action}`, this.id);
-    else if (message === 'ready') void this.post();
+    else if (message === 'ready' && ++this.loads > 1) void this.post();
     else if (typeof message === 'object' && message && 'name' in message) {
       this.panel.title = `Report: ${plainText(String(message.name), 40)}`;
     }

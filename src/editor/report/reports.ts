@@ -26,7 +26,7 @@ export class Reports implements vscode.Disposable {
 
   show(id: string): void {
     const open = this.panels.get(id);
-    const options = { enableFindWidget: true };
+    const options = { enableFindWidget: true, retainContextWhenHidden: true };
     if (open) open.reveal();
     else this.fill(vscode.window.createWebviewPanel(VIEW_TYPE, 'Report', vscode.ViewColumn.Active, options), id);
   }

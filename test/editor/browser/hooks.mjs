@@ -16,7 +16,10 @@ export function useEditor({ prepare, ...options } = {}) {
   const editor = {
     /** Saves a picture for people to look at. */
     shoot: (name, { page } = editor.window) =>
-      page.screenshot({ animations: 'disabled', path: join(ROOT, 'test/editor/screenshots', VERSION, `${name.replace(/\W+/g, '-')}.png`) }),
+      page.screenshot({
+        animations: 'disabled',
+        path: join(ROOT, 'test/editor/screenshots', VERSION, `${name.replace(/\W+/g, '-')}.png`),
+      }),
   };
   before(async () => {
     const sandbox = new Sandbox();

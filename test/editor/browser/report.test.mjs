@@ -1,6 +1,7 @@
 /* global document, getComputedStyle, requestAnimationFrame */
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
+import { recordMarathon } from '../fixtures/marathon.mjs';
 import { busyTurn, loopingCalls, tick } from '../fixtures/traces.mjs';
 import { until } from '../until.mjs';
 import { measured, useEditor } from './hooks.mjs';
@@ -112,17 +113,11 @@ describe('report', () => {
 
   it('opens a day of 20,000 tool calls, and zooms in it', async () => {
     const { window, sandbox } = editor;
-    const id = await sandbox.start('marathon');
-    const events = busyTurn(20_000, 24 * 3_600_000);
-    while (events.length > 0) sandbox.report(id, ...events.splice(0, 10_000));
-    const calls = async () => (await sandbox.json('show', id)).report.tools.reduce((sum, { calls }) => sum + calls, 0);
-    await until(async () => (await calls()) === 20_000);
-    await sandbox.cli(['stop', id]);
-
+    await recordMarathon(sandbox);
     await window.command('Stallwatch: Show Report…');
     await window.choice('marathon').waitFor();
-    const began = Date.now();
     await window.input.fill('marathon');
+    const began = Date.now();
     await window.input.press('Enter');
     await section('Time spent')
       .getByRole('row', { name: /^Tools 20000 / })
