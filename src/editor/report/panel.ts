@@ -22,14 +22,12 @@ export class ReportPanel implements vscode.Disposable {
   constructor(
     private readonly panel: vscode.WebviewPanel,
     private readonly id: string,
-    extension: vscode.Uri,
+    html: string,
     private readonly scenes: SceneFeed,
     private readonly readJson: () => Promise<Buffer>,
   ) {
-    const assets = vscode.Uri.joinPath(extension, 'dist');
-    panel.iconPath = vscode.Uri.joinPath(extension, 'media', 'icon.png');
-    panel.webview.options = { enableScripts: true, localResourceRoots: [assets] };
-    panel.webview.html = pageHtml(panel.webview, assets, id);
+    panel.webview.options = { enableScripts: true, localResourceRoots: [] };
+    panel.webview.html = html;
     const listener = panel.webview.onDidReceiveMessage((message) => this.receive(message));
     const timer = setInterval(() => this.refresh(), REFRESH_EVERY / 4);
     this.subscription = vscode.Disposable.from(listener, { dispose: () => clearInterval(timer) });
@@ -83,25 +81,4 @@ export class ReportPanel implements vscode.Disposable {
     const message = await this.latest;
     if (!this.disposed) await this.panel.webview.postMessage(message);
   }
-}
-
-/** The page holds nothing from the run: its script adds that, as text. */
-function pageHtml(webview: vscode.Webview, assets: vscode.Uri, id: string): string {
-  const nonce = crypto.randomUUID();
-  const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
-  const policy = `default-src 'none'; base-uri 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'`;
-  return `<!DOCTYPE html>
-<html lang="en">
-  <head>
-    <meta charset="utf-8">
-    <meta http-equiv="Content-Security-Policy" content="${policy}">
-    <meta name="viewport" content="width=device-width, initial-scale=1">
-    <title>Stallwatch report</title>
-    <link rel="stylesheet" href="${asset('report.css')}">
-  </head>
-  <body>
-    <main data-run="${encodeURIComponent(id)}"></main>
-    <script nonce="${nonce}" src="${asset('report.js')}"></script>
-  </body>
-</html>`;
 }

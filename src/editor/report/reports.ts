@@ -4,6 +4,7 @@ import type { ReportedRun } from '../../core/report';
 import type { Cli } from '../backend/cli';
 import type { SceneFeed } from '../scene-feed';
 import { reportAsMarkdown } from './markdown';
+import { pageHtml } from './page-html';
 import { ReportPanel } from './panel';
 
 const VIEW_TYPE = 'stallwatch.report';
@@ -12,10 +13,7 @@ const VIEW_TYPE = 'stallwatch.report';
 export class Reports implements vscode.Disposable {
   private readonly panels = new Map<string, vscode.WebviewPanel>();
   private readonly serializer = vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
-    deserializeWebviewPanel: (panel, id) => {
-      this.fill(panel, String(id));
-      return Promise.resolve();
-    },
+    deserializeWebviewPanel: async (panel, id) => this.fill(panel, String(id), await this.html(String(id))),
   });
 
   constructor(
@@ -24,11 +22,12 @@ export class Reports implements vscode.Disposable {
     private readonly scenes: SceneFeed,
   ) {}
 
-  show(id: string): void {
+  async show(id: string): Promise<void> {
+    const html = await this.html(id);
     const open = this.panels.get(id);
     const options = { enableFindWidget: true, retainContextWhenHidden: true };
     if (open) open.reveal();
-    else this.fill(vscode.window.createWebviewPanel(VIEW_TYPE, 'Report', vscode.ViewColumn.Active, options), id);
+    else this.fill(vscode.window.createWebviewPanel(VIEW_TYPE, 'Report', vscode.ViewColumn.Active, options), id, html);
   }
 
   async export(id: string): Promise<void> {
@@ -59,8 +58,13 @@ export class Reports implements vscode.Disposable {
     return this.cli.output(['show', '--json', '--', id]);
   }
 
-  private fill(panel: vscode.WebviewPanel, id: string): void {
-    const report = new ReportPanel(panel, id, this.extension, this.scenes, () => this.read(id));
+  private html(id: string): Promise<string> {
+    return pageHtml(vscode.Uri.joinPath(this.extension, 'dist').fsPath, id);
+  }
+
+  private fill(panel: vscode.WebviewPanel, id: string, html: string): void {
+    panel.iconPath = vscode.Uri.joinPath(this.extension, 'media', 'icon.png');
+    const report = new ReportPanel(panel, id, html, this.scenes, () => this.read(id));
     this.panels.set(id, panel);
     panel.onDidDispose(() => {
       this.panels.delete(id);
