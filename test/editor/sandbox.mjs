@@ -14,6 +14,8 @@ const QUIET_EDITOR = {
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
   'workbench.welcomePage.walkthroughs.openOnInstall': false,
   'chat.disableAIFeatures': true,
+  // A terminal or a webview can take the focus late, which would close a picker under a test.
+  'workbench.quickOpen.closeOnFocusLost': false,
   'git.enabled': false,
   'remote.autoForwardPorts': false,
   'telemetry.telemetryLevel': 'off',

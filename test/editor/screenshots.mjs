@@ -2,11 +2,10 @@
 // each theme and in a narrow window, for a person to look over.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { busyTurn, loopingCalls, tick } from './fixtures/traces.mjs';
+import { tick } from './fixtures/traces.mjs';
 import { packageExtension, ROOT } from './project.mjs';
 import { Sandbox } from './sandbox.mjs';
 import { startSession } from './session.mjs';
-import { until } from './until.mjs';
 
 const SETTINGS = {
   'stallwatch.notifyAlerts': false,
@@ -18,7 +17,7 @@ const THEMES = {
   light: ['Light Modern', 'vs'],
   contrast: ['Default High Contrast', 'hc-black'],
 };
-const WORKER = 'const kept = []; setInterval(() => kept.length < 40 && kept.push(Buffer.alloc(2e6, 1)), 500)';
+const AGENT = ['node', join(ROOT, 'test/editor/fixtures/scripted-agent.mjs')];
 
 const { values: options } = parseArgs({ options: { themes: { type: 'boolean' } } });
 packageExtension();
@@ -36,20 +35,12 @@ try {
 }
 
 async function stage(window) {
-  const start = (name, flags, folder) => sandbox.start(name, flags, ['node', '-e', WORKER], sandbox.folder(folder));
+  const start = (name, flags, folder, command) => sandbox.start(name, flags, command, sandbox.folder(folder));
   await sandbox.cli(['run', '--name=update-deps', '--', 'true']);
-  await start('nightly-triage', ['--ttl=2s'], 'project');
-  await sandbox.ended('nightly-triage');
-  sandbox.report(
-    await start('fix-tests', ['--ttl=1h'], 'project/api'),
-    ...busyTurn(24, 600_000),
-    ...loopingCalls('Grep').slice(1),
-  );
-  sandbox.report(
-    await start('migrate-db', [], 'project/db'),
-    { type: 'turn-start' },
-    { type: 'needs-you', reason: 'permission' },
-  );
+  await start('triage', ['--ttl=30s'], 'project/issues');
+  await start('fix-tests', ['--ttl=1h'], 'project/api', AGENT);
+  const asking = [{ type: 'turn-start' }, { type: 'needs-you', reason: 'permission prompt' }];
+  sandbox.report(await start('migrate-db', [], 'project/db'), ...asking);
   sandbox.report(await start('write-docs', ['--ttl=2h'], 'website'), { type: 'turn-start' }, { type: 'request-start' });
   sandbox.append(
     'project/.allium-loop/checkout.trace.jsonl',
@@ -63,7 +54,7 @@ async function stage(window) {
   await window.page.mouse.move(x + 370, y + 300);
   await window.page.mouse.up();
   await window.expand('checkout');
-  await until(async () => (await sandbox.json('show', 'fix-tests')).report.samples.length > 3, 90_000);
+  await window.row(/fix-tests.*looping/).waitFor({ timeout: 120_000 });
 }
 
 async function setTheme(window, look) {
@@ -78,7 +69,8 @@ async function take(window, pathOf) {
     await window.command('Stallwatch: Show Report…');
     await window.pick(run);
     await window.report.locator('figure canvas').first().waitFor();
-    if (name === 'overview') await window.tooltip();
+    await window.page.mouse.move(20, 450);
+    if (name === 'loop') await window.tooltip();
     await window.page.screenshot({ path: join(ROOT, pathOf(name)), animations: 'disabled' });
   }
 }

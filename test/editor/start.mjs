@@ -18,7 +18,7 @@ const interrupted = new Promise((resolve) =>
 const demo = { label: 'Demo (scripted stand-in)', command: process.execPath, args: [CLI, 'demo-agent'] };
 const task = { type: 'stallwatch', ...demo, ttl: '45s', grace: '2s', runOptions: { runOn: 'folderOpen' } };
 sandbox.write('project/.vscode/tasks.json', { version: '2.0.0', tasks: [task] });
-sandbox.configure({ 'task.allowAutomaticTasks': 'on' });
+sandbox.configure({ 'task.allowAutomaticTasks': 'on', 'workbench.quickOpen.closeOnFocusLost': true });
 
 try {
   const desktop = await getDesktop(NEWEST);

@@ -98,8 +98,8 @@ export class Workbench {
   }
 
   async tooltip() {
-    const hover = this.page.locator('.workbench-hover:visible');
-    await this.page.mouse.move(600, 300);
+    const hover = this.page.locator('.workbench-hover:visible').filter({ hasText: 'All Runs' });
+    await this.page.mouse.move(20, 450);
     await this.status.hover();
     await hover.waitFor();
     return hover;

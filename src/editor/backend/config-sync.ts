@@ -1,7 +1,6 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors';
 import { SETTING_NAMES, type SettingName } from '../../core/settings';
-import { updateConfig } from '../../store/config';
 import { asMessage } from '../escape';
 
 const KEY = 'writtenSettings';
@@ -12,13 +11,15 @@ const NAMES = SETTING_NAMES.filter((name) => name !== 'traces');
  * reset, so what the user wrote there by hand stays.
  */
 export function syncConfig(storage: vscode.Memento, log: vscode.LogOutputChannel): vscode.Disposable {
-  function write(): void {
+  async function write(): Promise<void> {
     const settings = vscode.workspace.getConfiguration('stallwatch');
     const valueOf = (name: SettingName) => settings.inspect(name)?.globalValue;
     const set = NAMES.filter((name) => valueOf(name) !== undefined);
     const names = [...storage.get<SettingName[]>(KEY, []), ...set];
     if (names.length === 0) return;
     try {
+      // Loaded late, to keep activation short.
+      const { updateConfig } = await import('../../store/config');
       updateConfig(Object.fromEntries(names.map((name) => [name, valueOf(name)])));
       void storage.update(KEY, set);
     } catch (error) {
@@ -27,8 +28,8 @@ export function syncConfig(storage: vscode.Memento, log: vscode.LogOutputChannel
       void vscode.window.showWarningMessage(asMessage(message));
     }
   }
-  write();
+  void write();
   return vscode.workspace.onDidChangeConfiguration((change) => {
-    if (NAMES.some((name) => change.affectsConfiguration(`stallwatch.${name}`))) write();
+    if (NAMES.some((name) => change.affectsConfiguration(`stallwatch.${name}`))) void write();
   });
 }

@@ -113,6 +113,7 @@ export class MonitorLink implements vscode.Disposable {
   }
 
   private accept(snapshot: Snapshot): void {
+    for (const problem of snapshot.problems) if (!this.snapshot.problems.includes(problem)) this.log.warn(problem);
     this.snapshot = snapshot;
     this.changed.fire();
   }

@@ -45,8 +45,11 @@ export function registerRunCommands(parts: Parts, log: vscode.LogOutputChannel):
 function runHandlers(parts: Parts): Record<RunActionName, (reference: string) => unknown> {
   const { monitor, scenes, terminals, snoozes, launcher, reports } = parts;
   const listed = (id: string) => monitor.snapshot.runs.find((run) => run.id === id);
-  const withRun = (use: (run: Run) => unknown) => async (reference: string) =>
-    use(listed(reference) ?? (await monitor.request('report', { run: reference })));
+  const filed = async (id: string) =>
+    (await monitor.request('history', { limit: 1, offset: 0, filter: id })).runs.find((run) => run.id === id);
+  // The report is the last resort, as it may be megabytes.
+  const withRun = (use: (run: Run) => unknown) => async (run: string) =>
+    use(listed(run) ?? (await filed(run)) ?? (await monitor.request('report', { run })));
   const stop = (when: Params<'stop'>['when']) => async (run: string) => {
     const progress = { location: { viewId: 'stallwatch.runs' } };
     const { name } = await vscode.window.withProgress(progress, () => monitor.request('stop', { run, when }));

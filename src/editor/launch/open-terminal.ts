@@ -28,15 +28,23 @@ export async function openTerminal({ name, command, cwd, env }: TerminalRun): Pr
   vscode.window.createTerminal({ ...options, shellPath: '/bin/sh', shellArgs }).show();
 }
 
+/** The terminal is held open at the end, or it would close with the output and raise an error for any code but 0. */
 function scriptFor(command: string[], env: Record<string, string>): string {
-  return [
-    'rm -- "$0"',
-    ...Object.entries(env).map(([key, value]) => `export ${asShellWord(`${key}=${value}`)}`),
-    // Ctrl+C is for the harness.
-    'trap : INT QUIT',
-    command.map(asShellWord).join(' '),
-    // Otherwise the terminal would close with the output, and raise an error for any code but 0.
-    String.raw`printf '\n[Ended with code %s. Enter closes this terminal.]' $?`,
-    'read -r _',
-  ].join('\n');
+  return String.raw`rm -- "$0"
+${Object.entries(env)
+  .map(([key, value]) => `export ${asShellWord(`${key}=${value}`)}`)
+  .join('\n')}
+# Ctrl+C and Ctrl+Z are for the harness.
+trap : INT QUIT
+set -m
+${command.map(asShellWord).join(' ')}
+code=$?
+while [ $code -gt 128 ] && kill -l $code 2>/dev/null | grep -qE 'TSTP|STOP'; do
+  printf '\n[Suspended. Enter resumes it.]'
+  read -r _
+  fg >/dev/null
+  code=$?
+done
+printf '\n[Ended with code %s. Enter closes this terminal.]' $code
+read -r _`;
 }

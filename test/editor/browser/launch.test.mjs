@@ -16,6 +16,7 @@ describe('starting and stopping', () => {
         'stallwatch.profiles': [
           { name: 'crossed', command: 'sleep 600', ttl: '1m', idleTimeout: '5m' },
           { name: 'missing', command: 'no-such-program', background: true, ttl: '1m' },
+          { name: 'shouter', command: 'tr a-z A-Z', background: false, ttl: '1h' },
           { name: 'nightly', command: 'sleep 600', background: true },
         ],
       });
@@ -54,6 +55,30 @@ describe('starting and stopping', () => {
     await window.command('Stallwatch: Run Again…');
     await window.pick(id);
     await window.statusShows(/cat 19:5\d/);
+  });
+
+  it('leaves Ctrl+Z and Ctrl+C to the harness, and ends the run with its terminal', async () => {
+    const { window, sandbox } = editor;
+    const { keyboard } = window.page;
+    const start = async () => {
+      await window.command('Stallwatch: Start Harness…');
+      await window.pick('shouter');
+      await window.statusShows('shouter');
+      await window.page.locator('.terminal.xterm.focus').waitFor();
+    };
+    await start();
+    await keyboard.press('Control+Z');
+    await window.terminalShows('Suspended. Enter resumes it.');
+    await keyboard.type('\nawake\n');
+    await window.terminalShows('AWAKE');
+    await keyboard.press('Control+C');
+    await window.terminalShows('Ended with code 130');
+    await window.status.filter({ hasNotText: 'shouter' }).waitFor();
+
+    await start();
+    const { id } = await sandbox.live('shouter');
+    await window.command('Terminal: Kill All Terminals');
+    assert.equal((await until(async () => (await sandbox.json('show', id)).end)).survivors, 0);
   });
 
   it('asks a harness on the PATH for a task, with an hour preselected in the background', async () => {

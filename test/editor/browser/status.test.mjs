@@ -88,7 +88,10 @@ describe('status bar and notifications', () => {
 
   it('say when the monitor is lost, and recover', async () => {
     const { window, sandbox } = editor;
-    const lost = window.statusShows('reconnecting');
+    const lost = window.page.waitForFunction(
+      (item) => item.textContent.includes('reconnecting'),
+      await window.status.elementHandle(),
+    );
     process.kill(await sandbox.monitorPid(), 'SIGKILL');
     await lost;
     await sandbox.start('afterwards', ['--ttl=1h']);

@@ -6,7 +6,7 @@ import { element, setChildren, setText } from './dom';
 
 /** The run's name, the verdict with its evidence, and what can be done about it. */
 export class Heading {
-  private readonly title = element('h1', {}, 'Reading the report…');
+  private readonly title = element('h1', {}, 'Report');
   private readonly verdict = element('p', { id: 'verdict' });
   private readonly toolbar = element('div', { className: 'actions', role: 'group', ariaLabel: 'Actions' });
   readonly root = element('header', {}, this.title, this.verdict, this.toolbar);

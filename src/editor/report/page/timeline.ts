@@ -10,14 +10,13 @@ interface Range {
   to: number;
 }
 
-const HELP =
-  'Arrow keys move between spans, + and − zoom, 0 shows all. Drag to pan, Ctrl+scroll to zoom. A red underline marks a failure.';
+const HELP = 'Arrow keys select, + and − or Ctrl+scroll zoom, dragging pans. Failures are underlined.';
 const NARROWEST = 200;
 
 /** The timeline's selection and zoom, by keyboard and pointer. The selected span is read out under it. */
 export class Timeline {
   private readonly canvas = element('canvas', { tabIndex: 0, role: 'application', ariaLabel: `Timeline. ${HELP}` });
-  private readonly readout = element('p', { id: 'span', className: 'hint', role: 'status' });
+  private readonly readout = element('p', { id: 'span', role: 'status' });
   readonly root = element('section', { ariaLabel: 'Timeline', hidden: true });
   private lanes: Lane[] = [];
   private whole: Range = { from: 0, to: 1 };
@@ -30,7 +29,7 @@ export class Timeline {
       element('button', { ariaLabel, title: ariaLabel, onclick: () => this.zoom(factor) }, text);
     const zoom = [button('+', 'Zoom in', 0.5), button('−', 'Zoom out', 2), button('All', 'Show all', Infinity)];
     const bar = element('div', { className: 'actions' }, element('h2', {}, 'Timeline'), ...zoom);
-    this.root.append(bar, this.canvas, this.readout);
+    this.root.append(bar, this.canvas, this.readout, element('p', { className: 'hint' }, HELP));
     this.canvas.onkeydown = (event) => this.press(event);
     this.canvas.onpointermove = this.canvas.onpointerdown = (event) => this.point(event);
     this.canvas.onwheel = (event) => {
@@ -40,13 +39,14 @@ export class Timeline {
     };
   }
 
-  show({ startedAt, end, report: { timeline } }: ReportedRun): void {
+  show({ startedAt, end, loop, report: { timeline } }: ReportedRun): void {
     const from = Date.parse(startedAt);
     const last = timeline.reduce((latest, span) => Math.max(latest, span.end), end ? Date.parse(end.at) : from);
     const { kind, start } = this.selected ?? {};
     this.whole = { from: Math.min(from, timeline[0]?.start ?? from), to: Math.max(last, from + NARROWEST) };
     this.lanes = lanesOf(timeline);
-    this.root.hidden = timeline.length === 0;
+    // A trace has no times, so a loop by itself is told in ticks.
+    this.root.hidden = timeline.length === 0 || loop !== null;
     this.select(timeline.find((span) => span.kind === kind && span.start === start));
   }
 
@@ -68,7 +68,7 @@ export class Timeline {
 
   private select(span: Span | undefined): void {
     this.selected = span;
-    setText(this.readout, span ? describeSpan(span, this.whole.from) : HELP);
+    setText(this.readout, span ? describeSpan(span, this.whole.from) : '');
     this.draw();
   }
 
