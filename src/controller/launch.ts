@@ -17,7 +17,7 @@ import type { Environment } from '../system/process-reader';
 import { findProcess, reader, self } from '../system/processes';
 import { Controller, type Exit } from './controller';
 import { runFinally } from './finally';
-import { startHarness, type StartFailure } from './harness-process';
+import { inheritedDescriptors, startHarness, type StartFailure } from './harness-process';
 import { HeldRecord, Replaced } from './held-record';
 import type { Plan } from './plan';
 import { send } from './sweep';
@@ -30,6 +30,7 @@ const MONITOR_PATIENCE = 2000;
 
 /** Gives what `run` exits with. `onStart` is called once the harness is running, or has failed to. */
 export async function launch(plan: Plan, onStart: (failure: StartFailure | null) => void): Promise<number | 'SIGINT'> {
+  const descriptors = plan.record.detached ? [] : inheritedDescriptors();
   const relay = plan.record.relay ? await (await import('./relay')).Relay.start(null, plan.secrets.env) : null;
   const held = new HeldRecord(
     { ...plan.record, controller: identityOf(self()) },
@@ -50,7 +51,7 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
   } else setTimeout(() => void controller.link.keep(), CONNECT_AFTER);
 
   const env = { ...plan.secrets.env, ...relay?.environment(), ...runEnvironment(held.value) };
-  const child = held.value.cause ? null : await startHarness(plan.command, cwd, env, marker);
+  const child = held.value.cause ? null : await startHarness(plan.command, cwd, env, marker, descriptors);
   const gone = new Promise<Exit>((resolve) => {
     if (child && 'on' in child) child.on('exit', (exitCode, signal) => resolve({ reason: 'exited', exitCode, signal }));
     else resolve({ reason: 'failed-to-start', exitCode: child?.exitCode ?? null, signal: null });
@@ -76,6 +77,12 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
   const own = exitCode ?? (signal ? 128 + constants.signals[signal as NodeJS.Signals] : EXIT.failure);
   const code = exitCodeFor(record.cause?.reason ?? 'exited', own);
   return signal === 'SIGINT' && code === own ? signal : code;
+}
+
+/** Takes the plan from `run --detach`, and tells it when the harness has started. */
+export async function launchDetached(): Promise<void> {
+  const plan = await new Promise<Plan>((resolve) => process.once('message', resolve));
+  await launch(plan, (failure) => process.send?.({ failure }, () => undefined));
 }
 
 function runEnvironment({ id, deadline }: RunRecord): Environment {

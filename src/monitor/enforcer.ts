@@ -8,7 +8,7 @@ import { identityOf } from '../core/record';
 import { findWait } from '../core/sight';
 import { SMALL_SHARE } from '../core/stream';
 import type { Span } from '../core/timeline';
-import type { Order } from '../protocol/messages';
+import type { Order } from '../protocol/orders';
 import type { WatchedRun } from './watched-run';
 
 /** After this many resets in a row with no progress, a provider that is merely quiet is left to answer. */
@@ -36,11 +36,13 @@ export class Enforcer {
     const { record, activity, sight, stream } = this.run;
     const { limits, afterTurn } = record;
     const acting = !record.stopping && !record.released && (!record.end || sight.records === 'read');
-    const streamKnown = stream.isKnown(activity, FRESH_LOOK, now.wall);
+    const streamKnown = stream.isKnown(FRESH_LOOK, now.wall);
     const verdicts = acting ? judgeLimits({ activity, sight, limits, afterTurn, streamKnown, now: now.wall }) : [];
     const findings: Finding[] = [];
     const deferred = new Set<string>();
+    stream.awaited = verdicts.some(({ action }) => action === 'look');
     for (const verdict of verdicts) {
+      if (verdict.action === 'look') continue;
       if (verdict.action === 'stop')
         this.send({ kind: 'stop', reason: verdict.reason, limit: verdict.limit, now: false });
       else if (verdict.action === 'defer') deferred.add(`${verdict.what} deferred by ${verdict.work}`);
