@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { getCodeServer, NEWEST } from './editors.mjs';
-import { until } from './until.mjs';
+import { until } from '../support/until.mjs';
 
 /**
  * Starts VS Code's workbench and extension host on loopback, in a sandbox, with the .vsix installed if one is given.
@@ -20,7 +20,7 @@ export async function startCodeServer(sandbox, { version = NEWEST, vsix, askForT
     EXTENSIONS_GALLERY: '{}',
   };
   // The editor takes its PATH from a login shell, and the system's profile may replace it.
-  sandbox.write('home/.profile', 'PATH=$SANDBOX_PATH\n');
+  sandbox.write('home/.profile', 'PATH=${SANDBOX_PATH:-$PATH}\n');
   const base = [entry, '--user-data-dir', sandbox.userData, '--extensions-dir', sandbox.extensions];
   if (vsix) await promisify(execFile)(node, [...base, '--install-extension', vsix], { env });
 
@@ -41,7 +41,7 @@ export async function startCodeServer(sandbox, { version = NEWEST, vsix, askForT
   }
 
   const address = () => /HTTP server listening on (\S+?)\/?$/m.exec(output)?.[1];
-  await until(() => address() || server.exitCode !== null, 90_000);
+  await until(() => address() || server.exitCode !== null, 'code-server to listen', 90_000);
   if (!address()) throw new Error(`code-server did not start:\n${output}`);
   return { url: address(), password, stop };
 }

@@ -1,5 +1,4 @@
 // Runs test/editor/host in a real extension host: a desktop's where there is a display, and otherwise code-server's.
-import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { runTests } from '@vscode/test-electron';
@@ -14,11 +13,7 @@ const SUITE = join(ROOT, 'test/editor/host/index.cjs');
 export async function runHostSuite(version) {
   const sandbox = new Sandbox();
   try {
-    const desktop = await getDesktop(version);
-    await (desktop ? onDesktop(desktop, sandbox) : inBrowser(version, sandbox));
-    // A crashed extension host reports success, so only the suite's own counts are believed.
-    if (!existsSync(join(sandbox.root, 'results.json'))) throw new Error('The host suite did not finish.');
-    const { passes, failures, lines } = JSON.parse(sandbox.read('results.json'));
+    const { passes, failures, lines } = await runInHost(version, sandbox, SUITE);
     console.log([...lines, `  ${passes} passing, ${failures} failing`].join('\n'));
     return passes > 0 && failures === 0;
   } finally {
@@ -26,19 +21,29 @@ export async function runHostSuite(version) {
   }
 }
 
-function onDesktop(vscodeExecutablePath, sandbox) {
+/** Calls a module's `run()` in the host, and gives what that left in the sandbox's results.json. */
+export async function runInHost(version, sandbox, module) {
+  const desktop = await getDesktop(version);
+  await (desktop ? onDesktop(desktop, sandbox, module) : inBrowser(version, sandbox, module));
+  // A crashed extension host reports success, so only the module's own word is believed.
+  const results = sandbox.read('results.json');
+  if (!results) throw new Error(`${module} did not finish.`);
+  return JSON.parse(results);
+}
+
+function onDesktop(vscodeExecutablePath, sandbox, module) {
   // The library adds to this process's environment, so what the sandbox leaves out must be unset.
   const unset = Object.fromEntries(Object.keys(process.env).map((name) => [name, undefined]));
   return runTests({
     vscodeExecutablePath,
     extensionDevelopmentPath: ROOT,
-    extensionTestsPath: SUITE,
+    extensionTestsPath: module,
     extensionTestsEnv: { ...unset, XAUTHORITY: join(homedir(), '.Xauthority'), ...sandbox.env },
     launchArgs: sandbox.desktopArguments(),
   });
 }
 
-async function inBrowser(version, sandbox) {
+async function inBrowser(version, sandbox, module) {
   const server = await startCodeServer(sandbox, { version });
   const browser = await openBrowser(server);
   try {
@@ -46,7 +51,7 @@ async function inBrowser(version, sandbox) {
     const remote = (path) => `vscode-remote://${new URL(server.url).host}${path}`;
     const payload = JSON.stringify([
       ['extensionDevelopmentPath', remote(ROOT)],
-      ['extensionTestsPath', remote(SUITE)],
+      ['extensionTestsPath', remote(module)],
     ]);
     await page.addInitScript(() => {
       globalThis.codeAutomationLog = () => undefined;

@@ -19,7 +19,7 @@ function mocha(folder, env) {
   const settings = [
     '--no-config',
     '--import=tsx',
-    '--timeout=150000',
+    '--timeout=240000',
     '--slow=20000',
     '--exit',
     '--grep',

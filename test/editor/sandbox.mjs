@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { CLI, ROOT } from './project.mjs';
-import { until } from './until.mjs';
+import { until } from '../support/until.mjs';
 
 const QUIET_EDITOR = {
   'workbench.startupEditor': 'none',
@@ -55,8 +55,9 @@ export class Sandbox {
     return join(this.root, path);
   }
 
+  /** Null if there is no such file. */
   read(path) {
-    return readFileSync(join(this.root, path), 'utf8');
+    return existsSync(join(this.root, path)) ? readFileSync(join(this.root, path), 'utf8') : null;
   }
 
   append(path, ...records) {
@@ -107,8 +108,8 @@ export class Sandbox {
     return until(async () => (await this.json('status')).find((run) => run.name === name && !run.end));
   }
 
-  ended(name, timeout) {
-    return until(async () => (await this.json('history')).find((run) => run.name === name), timeout);
+  ended(name) {
+    return until(async () => (await this.json('history')).find((run) => run.name === name));
   }
 
   /** Stops every run of this sandbox. */

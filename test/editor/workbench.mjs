@@ -2,7 +2,7 @@
 // Drives the editor's window in a browser, as a user would.
 import { chromium } from 'playwright-core';
 import { getChromium } from './editors.mjs';
-import { until } from './until.mjs';
+import { until } from '../support/until.mjs';
 
 const FLAGS = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
 const STATUS = '.statusbar-item[id$="stallwatch.status"]';
@@ -12,6 +12,7 @@ export async function openBrowser(server, viewport = { width: 1280, height: 800 
   const browser = await chromium.launch({ executablePath: getChromium(), args: FLAGS });
   const permissions = ['clipboard-read', 'clipboard-write'];
   const context = await browser.newContext({ viewport, permissions, baseURL: server.url, locale: 'en-GB' });
+  context.setDefaultTimeout(60_000);
   await context.request.post('/login', { form: { password: server.password }, maxRedirects: 0 });
   return { context, close: () => browser.close() };
 }
@@ -48,11 +49,10 @@ export class Workbench {
 
   /** Runs a command from the palette. */
   async command(title) {
-    await until(async () => {
+    await retry(`the command ${title}`, async () => {
       if (!(await this.input.isVisible())) await this.page.locator('.command-center-center').click({ timeout: 2000 });
       await this.input.fill(`>${title}`, { timeout: 2000 });
       await this.choice(title).click({ timeout: 3000 });
-      return true;
     });
   }
 
@@ -97,6 +97,19 @@ export class Workbench {
     return (await watch.evaluate(({ warned }) => warned)) - began;
   }
 
+  /** The ms from Enter on a run in Show Report… until its page is drawn. */
+  async timeToReport(name) {
+    await this.command('Stallwatch: Show Report…');
+    await this.asked('Which run?');
+    await this.input.fill(name);
+    await this.choice(name).waitFor();
+    const began = Date.now();
+    await this.input.press('Enter');
+    await this.page.getByRole('tab', { name: `Report: ${name}` }).waitFor();
+    const drawnAt = () => performance.timeOrigin + performance.getEntriesByName('shown')[0].startTime;
+    return Math.round((await this.report.locator('main').evaluate(drawnAt)) - began);
+  }
+
   async tooltip() {
     const hover = this.page.locator('.workbench-hover:visible').filter({ hasText: 'All Runs' });
     await this.page.mouse.move(20, 450);
@@ -118,9 +131,10 @@ export class Workbench {
   }
 
   async expand(text) {
-    await until(async () => {
-      if ((await this.row(text).getAttribute('aria-expanded')) === 'true') return true;
-      await this.row(text).locator('.monaco-tl-twistie.collapsed').click({ timeout: 2000 });
+    await retry(`the row ${text} to expand`, async () => {
+      const closed = this.row(text).locator('.monaco-tl-twistie.collapsed');
+      if (await closed.count()) await closed.click({ timeout: 2000 });
+      await this.row(text).and(this.page.locator('[aria-expanded=true]')).waitFor({ timeout: 2000 });
     });
   }
 
@@ -161,4 +175,10 @@ export class Workbench {
     });
     return { load: Number(row[1]), activate: Number(row[2]) };
   }
+}
+
+/** For steps that the editor can undo by redrawing or by moving the focus. */
+function retry(what, steps) {
+  const timedOut = (error) => (error.name === 'TimeoutError' ? false : Promise.reject(error));
+  return until(() => steps().then(() => true, timedOut), what);
 }

@@ -67,7 +67,8 @@ export class RunTree implements vscode.Disposable {
     const lost = state === 'failed' || state === 'reconnecting';
     if (state === 'connected') void this.loadHistory();
     this.setMode(lost ? 'lost' : !this.loaded ? 'loading' : this.filter ? 'filtered' : 'all');
-    this.provider.show(lost ? [] : rowsOf(scene, this.history, this.filter));
+    // The editor holds back a redraw that closely follows another, so the first waits for the history.
+    if (lost || this.loaded) this.provider.show(lost ? [] : rowsOf(scene, this.history, this.filter));
   }
 
   /** The mode picks the welcome text of an empty view, and the filter's button. */
@@ -89,6 +90,7 @@ export class RunTree implements vscode.Disposable {
       this.draw();
     } catch (error) {
       this.asked = '';
+      this.loaded = true;
       this.log.error(`The history cannot be read: ${messageOf(error)}`);
     }
   }

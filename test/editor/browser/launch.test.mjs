@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { describe, it } from 'mocha';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { measured, useEditor } from './hooks.mjs';
 
 describe('starting and stopping', () => {

@@ -5,7 +5,7 @@ import { before, describe, it } from 'mocha';
 import { NEWEST } from '../editors.mjs';
 import { allowRealHarnesses, HAS_REAL_HARNESSES, PROVIDER } from '../fixtures/real-harness.mjs';
 import { REAL_HARNESS, withProvider } from '../fixtures/real-harness.mjs';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { measured, useEditor, VERSION } from './hooks.mjs';
 
 (HAS_REAL_HARNESSES && VERSION === NEWEST ? describe : describe.skip)('real harnesses', () => {

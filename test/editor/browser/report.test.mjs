@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
 import { recordMarathon } from '../fixtures/marathon.mjs';
 import { busyTurn, loopingCalls, tick } from '../fixtures/traces.mjs';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { measured, useEditor } from './hooks.mjs';
 
 const HOSTILE = '<img src=x>[a](command:b)$(zap)$(zap~spin)';
@@ -114,18 +114,10 @@ describe('report', () => {
   it('opens a day of 20,000 tool calls, and zooms in it', async () => {
     const { window, sandbox } = editor;
     await recordMarathon(sandbox);
-    await window.command('Stallwatch: Show Report…');
-    await window.choice('marathon').waitFor();
-    await window.input.fill('marathon');
-    const began = Date.now();
-    await window.input.press('Enter');
+    measured('opening 20,000 calls', `${await window.timeToReport('marathon')} ms`);
     await section('Time spent')
       .getByRole('row', { name: /^Tools 20000 / })
       .waitFor();
-    const drawnAt = await window.report.locator('main').evaluate(() => {
-      return performance.timeOrigin + performance.getEntriesByName('shown')[0].startTime;
-    });
-    measured('opening 20,000 calls', `${Math.round(drawnAt - began)} ms`);
 
     const timeline = window.report.getByRole('application');
     await timeline.press('End');

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
 import { loopingCalls, tick } from '../fixtures/traces.mjs';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { measured, useEditor } from './hooks.mjs';
 
 describe('status bar and notifications', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { before, describe, it } from 'mocha';
 import { tick } from '../fixtures/traces.mjs';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { useEditor } from './hooks.mjs';
 
 describe('tree', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
 import { loopingCalls, tick } from '../fixtures/traces.mjs';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { useEditor } from './hooks.mjs';
 
 describe('a multi-root window and an empty one', () => {
@@ -77,6 +77,6 @@ describe('an untrusted workspace', () => {
     await window.command('Stallwatch: Run Again…');
     await window.pick(id);
     await window.toast('Trust this workspace').waitFor();
-    assert.throws(() => sandbox.read('project/planted'), { code: 'ENOENT' });
+    assert.equal(sandbox.read('project/planted'), null);
   });
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { afterEach, describe, it } from 'mocha';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { command, extension, sandbox, setSetting, vscode } from './host.mjs';
 
 describe('commands', () => {

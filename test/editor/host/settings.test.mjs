@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { sandbox, setSetting } from './host.mjs';
 
 const config = () => JSON.parse(sandbox.read('state/config.json'));

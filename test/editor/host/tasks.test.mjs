@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { sandbox, setSetting, vscode } from './host.mjs';
 
 function findTask(name) {
