@@ -14,6 +14,14 @@ exports.run = async () => {
   await vscode.commands.executeCommand('stallwatch.runs.focus');
   await vscode.commands.executeCommand('stallwatch.showReport', 'marathon');
   await sleep(10_000);
-  const results = { longest: delay.max / 1e6, tab: vscode.window.tabGroups.activeTabGroup.activeTab.label };
+  const own = between('LoadExtensionCode') + between('ActivateExtension');
+  const results = { own, longest: delay.max / 1e6, tab: vscode.window.tabGroups.activeTabGroup.activeTab.label };
   writeFileSync(join(process.env.STALLWATCH_HOME, '../results.json'), JSON.stringify(results));
 };
+
+/** By the host's own marks. The time that the editor reports also holds other extensions, which start in between. */
+function between(step) {
+  const marks = globalThis.MonacoPerformanceMarks.getMarks();
+  const at = (when) => marks.find(({ name }) => name === `code/extHost/${when}${step}/stallwatch.stallwatch`).startTime;
+  return at('did') - at('will');
+}

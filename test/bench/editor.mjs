@@ -20,7 +20,8 @@ export async function editor() {
   const session = await startSession({ sandbox });
   try {
     const window = await session.open();
-    row('Activation, loading included', median(await repeat(5, () => activation(window))), 'ms', { limit: 30 });
+    const activations = await repeat(3, () => activation(window));
+    row('Activation as the editor reports it, while the window loads', median(activations), 'ms', { limit: 30 });
     const warnings = await repeat(40, (round) => warning(window, sandbox, round));
     row('Trace append to status bar, p95', percentile(warnings, 0.95), 'ms', { limit: 250 });
     row("The tree's first page of 10,000 runs, from the click", await firstPage(window), 'ms', { limit: 200 });
@@ -30,8 +31,9 @@ export async function editor() {
     await session.quitEditor();
 
     await repeat(20, (index) => sandbox.start(`run-${index}`, ['--ttl=2m']));
-    const { longest, tab } = await runInHost(NEWEST, sandbox, join(ROOT, 'test/bench/editor-host.cjs'));
+    const { longest, tab, own } = await runInHost(NEWEST, sandbox, join(ROOT, 'test/bench/editor-host.cjs'));
     assert.equal(tab, 'Report: marathon');
+    row("Activation, the extension's own loading and `activate`", own, 'ms', { limit: 30 });
     row("The host's longest block, with 20 runs and that report", longest, 'ms', { limit: 16 });
   } finally {
     await session.dispose();
@@ -69,15 +71,17 @@ async function warning(window, sandbox, round) {
   return window.timeToWarning(() => append(2 * round + 2));
 }
 
-async function firstPage({ page }) {
-  return page.locator('.activitybar a[aria-label^="Stallwatch"]').evaluate(async (icon) => {
-    const began = performance.now();
-    icon.click();
-    while (!icon.ownerDocument.querySelector('.part.sidebar [aria-label^="filler"]')) {
-      await new Promise(globalThis.requestAnimationFrame);
-    }
-    return performance.now() - began;
-  });
+async function firstPage({ page, sidebar }) {
+  const watch = await sidebar.evaluateHandle((part) => ({
+    took: new Promise((resolve) => {
+      const check = (began) =>
+        part.textContent.includes('filler') ? resolve(performance.now() - began) : setTimeout(check, 5, began);
+      part.ownerDocument.addEventListener('pointerup', () => check(performance.now()), { once: true, capture: true });
+    }),
+  }));
+  await page.locator('.activitybar').getByRole('tab', { name: 'Stallwatch' }).click();
+  await sidebar.getByText('filler').first().waitFor();
+  return watch.evaluate(({ took }) => took);
 }
 
 async function report(window) {

@@ -29,7 +29,8 @@ export interface HistoryPage {
   more: boolean;
 }
 
-const LATEST = 30;
+/** Of ticks and of subagents, so that one open run does not fill the view. The report has the rest. */
+const LATEST = 10;
 /** While there are no more than this, a new run is shown with its details. */
 const FEW_RUNS = 2;
 
