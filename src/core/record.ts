@@ -69,6 +69,8 @@ export const recordSchema = z.object({
   born: z.number(),
   top: z.nullable(identitySchema),
   controller: z.nullable(identitySchema),
+  /** Whether a launched run began with the keyboard. */
+  foreground: z.nullable(z.boolean()),
   /** Whatever started the controller. */
   launcher: z.nullable(z.number()),
   /** The value of RLIMIT_LOCKS that marks the run's processes. */
@@ -90,11 +92,19 @@ export const recordSchema = z.object({
   /** How many stops have been carried through. */
   sweeps: z.number(),
   end: z.nullable(
-    z.object({ at: z.number(), exitCode: z.nullable(z.number()), signal: z.nullable(z.string()), forced: z.boolean() }),
+    z.object({
+      at: z.number(),
+      exitCode: z.nullable(z.number()),
+      signal: z.nullable(z.string()),
+      forced: z.boolean(),
+      /** What the stop could not end. What a run leaves when it exits by itself are leftovers, and not counted here. */
+      survivors: z.number(),
+    }),
   ),
   /** The processes found by the controller's last scan. After the end, these are the leftovers. */
   members: z.array(memberSchema),
-  finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number() })),
+  /** It `lingers` while what it started runs on, under its limit. */
+  finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number(), lingers: z.boolean() })),
   /** No controller has anything to do for it, so the record is the monitor's to write. */
   released: z.boolean(),
 });
@@ -114,6 +124,7 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     parent: null,
     top: null,
     controller: null,
+    foreground: null,
     launcher: null,
     marker: null,
     multiplexer: '',

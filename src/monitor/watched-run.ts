@@ -18,9 +18,10 @@ import { runFile } from '../store/paths';
 import { readRecord, saveRecord } from '../store/records';
 import { readSeen, writeSeen } from '../store/seen';
 import { attempt, stampOf, statOf } from '../system/files';
+import { markProcess, sparedMarker } from '../system/markers';
 import { findRunMembers, knownMember, type Member, viewProcess } from '../system/members';
 import type { ProcessTable } from '../system/process-table';
-import { ancestorsOf } from '../system/processes';
+import { ancestorsOf, reader } from '../system/processes';
 import { ControllerLine } from './controller-line';
 import type { Discovery } from './discovery';
 import { Enforcer } from './enforcer';
@@ -42,7 +43,10 @@ export interface SampleContext {
   now: Moment;
 }
 
-const SAVE_EVERY = 10 * SECOND;
+const SAVE_EVERY = 30 * SECOND;
+/** A file's time is taken from a coarse clock, by which a harness's answer to our signal can seem to come before it. */
+const FILE_CLOCK_LAG = 12;
+const PAUSES_SAVED = 100;
 
 export class WatchedRun {
   readonly seen: Seen;
@@ -60,6 +64,7 @@ export class WatchedRun {
   /** On the elapsed clock. */
   sampledAt = -Infinity;
   private readonly launcher: LauncherWatch;
+  private spared = new Set<number>();
   private stamp = '';
   private fault = false;
   private seenAlive = false;
@@ -73,6 +78,8 @@ export class WatchedRun {
   ) {
     this.seen = attempt(() => readSeen(record.id)) ?? newSeen();
     this.activity = newActivity(record.startedAt);
+    for (const { from, to } of this.seen.pauses) addPause(this.activity, from, to);
+    addPause(this.activity, this.seen.watchedUntil ?? Infinity, Date.now());
     this.timeline = new TimelineWriter(record.id);
     this.records = new RunRecords(record, this.seen, this.activity, this.timeline, (at) => this.takeEvidence(at));
     this.launcher = new LauncherWatch(record);
@@ -133,6 +140,7 @@ export class WatchedRun {
     this.sampledAt = now.elapsed;
     this.members = findRunMembers(table, this.record, this.seen, records);
     this.seen.members = this.members.map(knownMember);
+    this.markSpared();
     const own = this.leftovers.filter(({ pid }) => (owners.get(pid) ?? this) === this);
     for (const { pid } of own) owners.set(pid, this);
     const top = this.members.find((member) => isSame(member, this.record.top));
@@ -155,6 +163,16 @@ export class WatchedRun {
     if (!this.records.behind) this.judge(context);
   }
 
+  /** Takes the run's marker off its shared servers, so that nothing that they start from now on is taken for the run's. */
+  private markSpared(): void {
+    const { marker } = this.record;
+    if (marker === null) return;
+    const shared = this.members.filter((member) => member.shared).map(({ pid }) => pid);
+    const fresh = shared.filter((pid) => !this.spared.has(pid) && [marker, null].includes(reader.marker(pid)));
+    for (const pid of fresh) markProcess(pid, sparedMarker(marker));
+    this.spared = new Set(shared);
+  }
+
   private endUnwatched(now: number): void {
     const gone = { type: 'gone', reason: this.seenAlive ? 'exited' : 'lost', exitCode: null, signal: null } as const;
     attempt(() => this.rewrite({ ...advanceEnding(this.record, gone, now), members: this.seen.members }));
@@ -164,10 +182,15 @@ export class WatchedRun {
     const { record, processes, activity } = this;
     const agents = this.records.leading();
     const eventBytes = () => statOf(runFile(record.id, 'events'))?.size ?? 0;
-    processes.sample(record, this.members, agents, activity, records === 'silent', eventBytes, now);
+    const beats = this.records.events?.hasRows ?? false;
+    processes.sample(
+      { record, members: this.members, agents, activity, silent: records === 'silent', beats, eventBytes },
+      now,
+    );
     const headless = agents.length > 0 && agents.every((agent) => agent.headless);
     this.sight = {
       records: records === 'silent' && !processes.outputSeen ? 'unreadable' : records,
+      beats,
       headless,
       asksUnseen:
         records === 'silent'
@@ -190,10 +213,11 @@ export class WatchedRun {
   /** Fixes how the run stood when its ending began, before any event from after that is folded in. */
   private takeEvidence(nextEventAt: number): void {
     const { cause } = this.record;
-    if (!cause || this.seen.evidence || nextEventAt <= cause.at) return;
+    if (!cause || this.seen.evidence) return;
+    const finished = cause.reason === 'exited' || cause.reason === 'failed-to-start';
+    if (nextEventAt <= cause.at - (finished ? 0 : FILE_CLOCK_LAG)) return;
     const { records } = this.records.readability(cause.at);
     const evidence = takeEvidence(this.activity, { ...this.sight, records }, cause.at);
-    const finished = cause.reason === 'exited' || cause.reason === 'failed-to-start';
     const turnOpen = records === 'silent' ? !finished : evidence.turnOpen || this.records.cutShort;
     const unseen = records === 'silent' && !(this.seenAlive && this.processes.outputSeen);
     this.seen.evidence = unseen
@@ -249,6 +273,9 @@ export class WatchedRun {
   /** Saves at once what a stop or a restart would need, and the rest now and then. */
   save(now: Moment, force = false): void {
     const { seen } = this;
+    seen.pauses = this.activity.pauses.slice(-PAUSES_SAVED);
+    const limited = judgedLimits(this.record.limits).length > 0;
+    if (limited) seen.watchedUntil = now.wall - (now.wall % SECOND);
     const unmarked = this.record.marker === null || seen.members.some((member) => member.shared);
     const strays = this.members.filter((member) => unmarked || !this.members.some(({ pid }) => pid === member.ppid));
     const alerts = seen.alerts.map((alert) => alert.until ?? alert.kind);
@@ -257,6 +284,8 @@ export class WatchedRun {
       !seen.evidence,
       alerts.slice(-10),
       seen.tags,
+      seen.pauses.at(-1)?.from,
+      seen.watchedUntil,
       this.record.released ? '' : strays.map(({ pid }) => pid),
     ].join();
     if (

@@ -133,7 +133,8 @@ describe('stopping', () => {
       ['sh', '-c', `${tmux.join(' ')} new -d 'sleep 1000'; echo $$ > up.mark; exec sleep 1000`],
     );
     await box.marked('up');
-    const pane = `(nohup sleep 1000 >/dev/null 2>&1 & echo $! > daemon.mark); echo $$ > pane.mark; exec '${NODE}' '${CLI}' run --name mine -- sleep 1000`;
+    await box.when(id, ({ processes }) => processes.some(({ shared }) => shared));
+    const pane = `(${LINUX ? 'env -i setsid' : 'nohup'} sleep 1000 >/dev/null 2>&1 & echo $! > daemon.mark); echo $$ > pane.mark; exec '${NODE}' '${CLI}' run --name mine -- sleep 1000`;
     await box.spawn([...tmux, 'new-window', '-c', box.project, pane]).exited;
     const mine = await box.live(({ name, pid }) => name === 'mine' && pid);
     assert.deepEqual([mine.deadline, mine.parent], [null, null]);
@@ -147,6 +148,17 @@ describe('stopping', () => {
     const server = run.leftovers.find(({ name }) => name.startsWith('tmux'));
     await box.ok(['stop', `pid:${server.pid}`]);
     assert.equal(isAlive(server.pid), false);
+  });
+
+  (LINUX ? it : it.skip)('holds to its TTL a leftover that keeps forking and exiting', async () => {
+    box.write('hop', 'printf . >> hops; sleep 0; [ -e hop ] && sh hop &');
+    await box.start(['run', '--name', 'x', '--ttl', '3s', '--grace', '500ms', '--', 'sh', 'hop'], { stdio: 'ignore' })
+      .exited;
+    await box.when('x', ({ controllerPid, deadline }) => controllerPid === null && Date.now() > Date.parse(deadline));
+    await until(async () => (await box.json('status')).length === 0);
+    const hops = box.read('hops');
+    await box.json('history');
+    assert.equal(box.read('hops').length, hops.length);
   });
 
   it('refuses pid 1, the asking shell, the monitor and what is no pid', async () => {
