@@ -1,8 +1,9 @@
 /* global document, getComputedStyle, requestAnimationFrame */
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
+import { recordMarathon } from '../fixtures/marathon.mjs';
 import { busyTurn, loopingCalls, tick } from '../fixtures/traces.mjs';
-import { until } from '../until.mjs';
+import { until } from '../../support/until.mjs';
 import { measured, useEditor } from './hooks.mjs';
 
 const HOSTILE = '<img src=x>[a](command:b)$(zap)$(zap~spin)';
@@ -112,25 +113,11 @@ describe('report', () => {
 
   it('opens a day of 20,000 tool calls, and zooms in it', async () => {
     const { window, sandbox } = editor;
-    const id = await sandbox.start('marathon');
-    const events = busyTurn(20_000, 24 * 3_600_000);
-    while (events.length > 0) sandbox.report(id, ...events.splice(0, 10_000));
-    const calls = async () => (await sandbox.json('show', id)).report.tools.reduce((sum, { calls }) => sum + calls, 0);
-    await until(async () => (await calls()) === 20_000);
-    await sandbox.cli(['stop', id]);
-
-    await window.command('Stallwatch: Show Report…');
-    await window.choice('marathon').waitFor();
-    const began = Date.now();
-    await window.input.fill('marathon');
-    await window.input.press('Enter');
+    await recordMarathon(sandbox);
+    measured('opening 20,000 calls', `${await window.timeToReport('marathon')} ms`);
     await section('Time spent')
       .getByRole('row', { name: /^Tools 20000 / })
       .waitFor();
-    const drawnAt = await window.report.locator('main').evaluate(() => {
-      return performance.timeOrigin + performance.getEntriesByName('shown')[0].startTime;
-    });
-    measured('opening 20,000 calls', `${Math.round(drawnAt - began)} ms`);
 
     const timeline = window.report.getByRole('application');
     await timeline.press('End');
