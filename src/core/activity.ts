@@ -1,4 +1,5 @@
 // What a run's records say that it is doing. Events are folded into the state in place, since a replay folds millions.
+import { addPause } from './active-time';
 import type { Event } from './events';
 import { newRepeats, noteCall, type Repeats } from './repeats';
 import { plainText } from './text';
@@ -57,7 +58,6 @@ export interface Activity {
 
 export type SpanSink = (span: Span) => void;
 
-const MAX_PAUSES = 1000;
 const MAX_OPEN_TOOLS = 1000;
 
 export function newActivity(startedAt: number): Activity {
@@ -254,45 +254,4 @@ function countUsage(activity: Activity, thread: Thread, { id, tokens, at }: Even
   if (id !== undefined) thread.counted.set(id, tokens);
   activity.tokens = addTokens(earlier ? addTokens(activity.tokens, earlier, -1) : activity.tokens, tokens);
   if (at > activity.lastUsage) activity.lastUsage = at;
-}
-
-export function addPause(activity: Activity, from: number, to: number): void {
-  if (to <= from) return;
-  const { pauses } = activity;
-  const later = pauses.splice(pauses.findLastIndex((pause) => pause.to < from) + 1);
-  const merged = later.filter((pause) => pause.from <= to);
-  pauses.push(
-    { from: Math.min(from, merged[0]?.from ?? from), to: Math.max(to, merged.at(-1)?.to ?? to) },
-    ...later.slice(merged.length),
-  );
-  if (pauses.length > MAX_PAUSES) pauses.shift();
-}
-
-/** The time from `from` to `to`, less time asleep or waiting for the user. */
-export function activeTime(activity: Activity, from: number, to: number): number {
-  let time = to - from;
-  for (let index = activity.pauses.length - 1; index >= 0; index--) {
-    const pause = activity.pauses[index];
-    if (!pause || pause.to <= from) break;
-    time -= Math.max(0, Math.min(to, pause.to) - Math.max(from, pause.from));
-  }
-  return Math.max(0, time);
-}
-
-/** Moves every time in the state, for a system clock that has been set `by` ms forward. */
-export function shiftTimes(activity: Activity, by: number): void {
-  const shift = <Key extends string>(owner: Record<Key, number> | null, ...keys: Key[]) => {
-    for (const key of keys) if (owner) owner[key] += by;
-  };
-  shift(activity, 'startedAt', 'lastLife', 'lastProgress', 'lastSubagentProgress', 'lastUsage', 'lastToolEnd');
-  shift(activity, 'attendedUntil', 'lastTurnEnd');
-  for (const pause of activity.pauses) shift(pause, 'from', 'to');
-  for (const thread of activity.threads) {
-    shift(thread, 'lastProgress');
-    shift(thread.lastTurn, 'since', 'until');
-    shift(thread.request, 'since', 'opened');
-    shift(thread.retry, 'since', 'until');
-    if (thread.turn !== thread.lastTurn) shift(thread.turn, 'since');
-    for (const open of [thread.needsYou, ...thread.tools.values()]) shift(open, 'since');
-  }
 }

@@ -1,5 +1,6 @@
 // Alerts say what was seen. They never stop, signal or reset anything.
-import { type Activity, activeTime } from './activity';
+import { activeTime } from './active-time';
+import type { Activity } from './activity';
 import { formatDuration, MINUTE, SECOND } from './duration';
 import type { Deadline } from './record';
 import { findCycle } from './repeats';

@@ -1,5 +1,6 @@
 // Decides which of the user's limits has expired. The TTL is the controller's own, and is not here.
-import { type Activity, activeTime, type ToolCall } from './activity';
+import { activeTime } from './active-time';
+import type { Activity, ToolCall } from './activity';
 import { ceilingOf, type Limits, type StreamLimit } from './limits';
 import type { EndReason } from './run';
 import { awaitedCalls, findLiveWork, findWait, isTurnOpen, openRequests, openThreads, type Sight } from './sight';

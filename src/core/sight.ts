@@ -1,5 +1,6 @@
 // What a run is doing, from its records and from what the machine shows of it.
-import { type Activity, activeTime, type Thread, type ToolCall } from './activity';
+import { activeTime } from './active-time';
+import type { Activity, Thread, ToolCall } from './activity';
 import { formatDuration } from './duration';
 import type { Evidence } from './seen';
 import type { RunState } from './run';

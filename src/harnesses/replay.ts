@@ -1,6 +1,7 @@
 // Replays one file through the same core as a live run, up to its last record.
 import { statSync } from 'node:fs';
-import { addThread, applyEvent, newActivity, shiftTimes, type Thread } from '../core/activity';
+import { shiftTimes } from '../core/active-time';
+import { addThread, applyEvent, newActivity, type Thread } from '../core/activity';
 import { findAlerts, reconcileAlerts } from '../core/alerts';
 import { convergenceOf, newTrajectory } from '../core/convergence';
 import { messageOf } from '../core/errors';

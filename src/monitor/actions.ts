@@ -125,7 +125,7 @@ async function reachController(monitor: Monitor, run: WatchedRun, needless: () =
   for (const giveUp = elapsed() + CONTROLLER_PATIENCE; !needless(); await sleep(POLL)) {
     const { released, origin, end } = run.record;
     if (released) {
-      run.save(moment(), true);
+      run.keeper.save(moment(), true);
       run.rewrite({ released: false, controller: null, origin: origin === 'discovered' && !end ? 'adopted' : origin });
     }
     run.line.ensure(run.record, true);

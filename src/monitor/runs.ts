@@ -133,9 +133,9 @@ export class Runs {
       }
     });
     if (run.record.end && !ended) this.historyChanges++;
-    if (!run.isOver) return this.problems.guard(`save ${id}`, () => run.save(now));
+    if (!run.isOver) return this.problems.guard(`save ${id}`, () => run.keeper.save(now));
     this.problems.guard(`save ${id}`, () => {
-      run.close(now);
+      run.keeper.close(now);
       this.live.delete(id);
       this.historyChanges++;
       if (now.elapsed - this.prunedAt > PRUNE_EVERY) this.prune(settings, now);

@@ -31,7 +31,7 @@ export async function serve(version: string): Promise<void> {
   let neededAt = elapsed();
 
   const leave = () => {
-    for (const run of monitor.runs.live.values()) attempt(() => run.save(moment(), true));
+    for (const run of monitor.runs.live.values()) attempt(() => run.keeper.save(moment(), true));
     process.exit(0);
   };
   const server = createServer((socket) => {

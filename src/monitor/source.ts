@@ -1,13 +1,6 @@
 // Follows one file or database of a run, and folds its events into the run's activity.
-import {
-  type Activity,
-  addThread,
-  applyEvent,
-  endTurn,
-  shiftTimes,
-  type SpanSink,
-  type Thread,
-} from '../core/activity';
+import { shiftTimes } from '../core/active-time';
+import { type Activity, addThread, applyEvent, endTurn, type SpanSink, type Thread } from '../core/activity';
 import { messageOf } from '../core/errors';
 import type { Event } from '../core/events';
 import type { Seen } from '../core/seen';

@@ -1,8 +1,9 @@
-// One live run in the monitor: it samples the run, judges it, and keeps what it has seen on disk.
-import { type Activity, addPause, newActivity, shiftTimes } from '../core/activity';
+// One live run in the monitor: it samples the run's processes and records, and has them judged.
+import { addPause, shiftTimes } from '../core/active-time';
+import { type Activity, newActivity } from '../core/activity';
 import { findAlerts, findDeadlineAlert, findLeftoversAlert, type Finding, reconcileAlerts } from '../core/alerts';
 import type { Moment } from '../core/deadline';
-import { HOUR, MINUTE, SECOND } from '../core/duration';
+import { HOUR, SECOND } from '../core/duration';
 import { advanceEnding } from '../core/ending';
 import { judgedLimits } from '../core/limits';
 import { isSame, type RunRecord } from '../core/record';
@@ -11,12 +12,11 @@ import { iso, type Run } from '../core/run';
 import type { Settings } from '../core/settings';
 import { findState, findWait, RECORDS_ONLY, type Sight, takeEvidence } from '../core/sight';
 import type { TimelineEntry } from '../core/timeline';
-import { spentTokens } from '../core/tokens';
 import { viewRun } from '../core/view';
-import { closeRun, logOf } from '../store/history';
+import { logOf } from '../store/history';
 import { runFile } from '../store/paths';
 import { readRecord, saveRecord } from '../store/records';
-import { readSeen, writeSeen } from '../store/seen';
+import { readSeen } from '../store/seen';
 import { attempt, stampOf, statOf } from '../system/files';
 import { markProcess, sparedMarker } from '../system/markers';
 import { findRunMembers, knownMember, type Member, viewProcess } from '../system/members';
@@ -26,6 +26,7 @@ import { ControllerLine } from './controller-line';
 import type { Discovery } from './discovery';
 import { Enforcer } from './enforcer';
 import { LauncherWatch } from './launcher';
+import { RunKeeper } from './run-keeper';
 import { RunProcesses } from './run-processes';
 import { RunRecords } from './run-records';
 import { RunStream } from './run-stream';
@@ -43,10 +44,8 @@ export interface SampleContext {
   now: Moment;
 }
 
-const SAVE_EVERY = 30 * SECOND;
 /** A file's time is taken from a coarse clock, by which a harness's answer to our signal can seem to come before it. */
 const FILE_CLOCK_LAG = 12;
-const PAUSES_SAVED = 100;
 
 export class WatchedRun {
   readonly seen: Seen;
@@ -56,6 +55,7 @@ export class WatchedRun {
   readonly processes = new RunProcesses();
   readonly stream = new RunStream();
   readonly enforcer = new Enforcer(this);
+  readonly keeper = new RunKeeper(this);
   readonly line: ControllerLine;
   sight: Sight = { ...RECORDS_ONLY, records: 'unreadable' };
   members: Member[] = [];
@@ -69,8 +69,6 @@ export class WatchedRun {
   private fault = false;
   private seenAlive = false;
   private ancestors: number[] | undefined;
-  private saved = { at: -Infinity, urgent: '', whole: '' };
-  private charted = { at: -Infinity, cpuMs: 0 };
 
   constructor(
     public record: RunRecord,
@@ -113,7 +111,8 @@ export class WatchedRun {
     const unplacedFor = now.wall - this.records.unplacedSince;
     if (unplacedFor < 10 * SECOND) return usual / (unplacedFor < 2 * SECOND ? 25 : 4);
     const ending = now.wall - startedAt < 2 * SECOND || (deadline !== null && deadline.due - now.elapsed < 2 * SECOND);
-    return ending || afterTurn !== null || judgedLimits(limits).length > 0 || this.sight.stopped ? usual / 4 : usual;
+    const justStopped = now.wall - (this.sight.stopped?.since ?? 0) < SECOND;
+    return ending || justStopped || afterTurn !== null || judgedLimits(limits).length > 0 ? usual / 4 : usual;
   }
 
   get leftovers(): Member[] {
@@ -207,7 +206,7 @@ export class WatchedRun {
     activity.lastLife = Math.max(activity.lastLife, this.sight.stream?.lastReceivedAt ?? 0);
     const wait = findWait(activity, this.sight, now.wall);
     if (wait) addPause(activity, wait.since, now.wall);
-    if (!record.end) this.chart(now);
+    if (!record.end) this.keeper.chart(now);
   }
 
   /** Fixes how the run stood when its ending began, before any event from after that is folded in. */
@@ -218,7 +217,8 @@ export class WatchedRun {
     if (nextEventAt <= cause.at - (finished ? 0 : FILE_CLOCK_LAG)) return;
     const { records } = this.records.readability(cause.at);
     const evidence = takeEvidence(this.activity, { ...this.sight, records }, cause.at);
-    const turnOpen = records === 'silent' ? !finished : evidence.turnOpen || this.records.cutShort;
+    const turnOpen =
+      records === 'silent' ? !finished || !!this.record.end?.signal : evidence.turnOpen || this.records.cutShort;
     const unseen = records === 'silent' && !(this.seenAlive && this.processes.outputSeen);
     this.seen.evidence = unseen
       ? { turnOpen, unreadable: false }
@@ -245,17 +245,6 @@ export class WatchedRun {
     );
   }
 
-  /** A point for the report's charts: often at first, then twice a minute. */
-  private chart({ wall }: Moment): void {
-    const age = wall - this.record.startedAt;
-    const span = wall - this.charted.at;
-    if (span < (age < MINUTE ? 2 * SECOND : age < 10 * MINUTE ? 10 * SECOND : 30 * SECOND)) return;
-    const { cpuMs, rssBytes } = this.processes;
-    const cpuPercent = Math.round((100 * (cpuMs - this.charted.cpuMs)) / span);
-    this.timeline.add({ kind: 'sample', at: wall, tokens: spentTokens(this.activity.tokens), cpuPercent, rssBytes });
-    this.charted = { at: wall, cpuMs };
-  }
-
   /** The machine slept from `from` to `to`. */
   noteSleep(from: number, to: number): void {
     addPause(this.activity, from, to);
@@ -266,57 +255,7 @@ export class WatchedRun {
   noteClockChange(by: number): void {
     shiftTimes(this.activity, by);
     this.processes.tools.lastActiveAt += by;
-    this.charted.at += by;
     this.stream.forget();
-  }
-
-  /** Saves at once what a stop or a restart would need, and the rest now and then. */
-  save(now: Moment, force = false): void {
-    const { seen } = this;
-    seen.pauses = this.activity.pauses.slice(-PAUSES_SAVED);
-    const limited = judgedLimits(this.record.limits).length > 0;
-    if (limited) seen.watchedUntil = now.wall - (now.wall % SECOND);
-    const unmarked = this.record.marker === null || seen.members.some((member) => member.shared);
-    const strays = this.members.filter((member) => unmarked || !this.members.some(({ pid }) => pid === member.ppid));
-    const alerts = seen.alerts.map((alert) => alert.until ?? alert.kind);
-    const urgent = [
-      seen.sources.length,
-      !seen.evidence,
-      alerts.slice(-10),
-      seen.tags,
-      seen.pauses.at(-1)?.from,
-      seen.watchedUntil,
-      this.record.released ? '' : strays.map(({ pid }) => pid),
-    ].join();
-    if (
-      !force &&
-      urgent === this.saved.urgent &&
-      now.elapsed - this.saved.at < SAVE_EVERY &&
-      this.timeline.backlog < 10_000
-    )
-      return;
-    const whole = JSON.stringify(seen);
-    if (whole !== this.saved.whole) writeSeen(this.record.id, seen);
-    this.timeline.flush();
-    this.saved = { at: now.elapsed, urgent, whole };
-  }
-
-  close(now: Moment): void {
-    const endedAt = this.record.end?.at ?? now.wall;
-    this.records.retire(endedAt, true);
-    this.records.describe();
-    if (this.charted.at > 0)
-      this.timeline.add({
-        kind: 'sample',
-        at: endedAt,
-        tokens: spentTokens(this.activity.tokens),
-        cpuPercent: 0,
-        rssBytes: 0,
-      });
-    // The controller's last word may have come only over the socket, on a disk that has since made room.
-    if (attempt(() => readRecord(this.record.id))?.revision !== this.record.revision) saveRecord(this.record);
-    this.save(now, true);
-    closeRun(this.record.id, endedAt);
   }
 
   entries(now: number): TimelineEntry[] {

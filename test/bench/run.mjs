@@ -4,7 +4,11 @@ import 'tsx';
 
 execFileSync(process.execPath, ['esbuild.mjs']);
 const { Sandbox } = await import('../support/sandbox.mjs');
-const benchmarks = { ...(await import('./controller.mjs')), ...(await import('./monitor.mjs')) };
+const benchmarks = {
+  ...(await import('./controller.mjs')),
+  ...(await import('./monitor.mjs')),
+  ...(await import('./editor.mjs')),
+};
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 const unknown = wanted.find((name) => !(name in benchmarks));
 if (unknown) throw new Error(`No benchmark is named ${unknown}. There are: ${Object.keys(benchmarks).join(', ')}`);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { activeTime, addPause, newActivity, shiftTimes } from '../../src/core/activity.ts';
+import { activeTime, addPause, shiftTimes } from '../../src/core/active-time.ts';
+import { newActivity } from '../../src/core/activity.ts';
 import { findCycle, newRepeats, noteCall } from '../../src/core/repeats.ts';
 import { forAll } from '../support/property.mjs';
 import { Story } from '../support/story.mjs';

@@ -1,6 +1,6 @@
 // Fixing one side of a pair usually breaks the other, so each test has both.
 import assert from 'node:assert/strict';
-import { addPause } from '../../src/core/activity.ts';
+import { addPause } from '../../src/core/active-time.ts';
 import { findDeadlineAlert } from '../../src/core/alerts.ts';
 import { Story } from '../support/story.mjs';
 
