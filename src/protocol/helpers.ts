@@ -17,6 +17,9 @@ export const ATTACH_COMMAND = '__attach';
 /** The user name in a relay's address, by which a proxy setting is known to end with its run. */
 export const RELAY_USER = 'stallwatch';
 
+/** A helper does a little work now and then. Optimising it, or giving it room for much garbage, costs more than it saves. */
+const NODE_FLAGS = ['--no-opt', '--max-semi-space-size=2'];
+
 const RUN_VARIABLES = /^(STALLWATCH_(RUN|DEADLINE|EVENTS|TTL|END_REASON)|CLAUDE_PID|CODEX_THREAD_ID|OPENCODE_PID)$/;
 
 /** The CLI that this process is. */
@@ -30,8 +33,7 @@ export function startHelper(program: Program, args: string[], stdio: StdioOption
     ([name, value]) => !RUN_VARIABLES.test(name) && !value?.startsWith(`http://${RELAY_USER}:`),
   );
   const env = { ...Object.fromEntries(inherited), STALLWATCH_HOME: HOME, ELECTRON_RUN_AS_NODE: '1' };
-  // A helper does a little work now and then, and optimising that costs more than it saves.
-  const [command = '', ...rest] = withoutMarker([program.node, '--no-opt', program.script, ...args]);
+  const [command = '', ...rest] = withoutMarker([program.node, ...NODE_FLAGS, program.script, ...args]);
   const child = spawn(command, rest, { cwd: parse(program.node).root, env, stdio, detached: true, windowsHide: true });
   // Whoever needs the helper finds that it is not there, and says so.
   child.on('error', () => child.emit('close'));
