@@ -7,7 +7,7 @@ export interface Harness {
   headless?: string[];
 }
 
-export const HARNESSES: Harness[] = [
+const HARNESSES: Harness[] = [
   { command: 'claude', title: 'Claude Code', headless: ['-p'] },
   { command: 'codex', title: 'Codex', headless: ['exec'] },
   { command: 'gemini', title: 'Gemini CLI', headless: ['-p'] },

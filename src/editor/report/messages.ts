@@ -19,4 +19,4 @@ export type ToPage =
   /** A `ReportedRun` as JSON, which is too large to parse in the extension host. */
   { type: 'report'; json: Uint8Array; hasTerminal: boolean } | { type: 'failure'; message: string };
 
-export type FromPage = 'ready' | (typeof PAGE_ACTIONS)[number] | { name: string };
+export type FromPage = 'resend' | (typeof PAGE_ACTIONS)[number] | { name: string };

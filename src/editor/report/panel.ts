@@ -15,8 +15,6 @@ export class ReportPanel implements vscode.Disposable {
   /** Whether the run may have changed since `latest` was asked for. */
   private stale = true;
   private nextRead = Infinity;
-  /** The page loads again when its tab moves to another window. */
-  private loads = 0;
   private disposed = false;
 
   constructor(
@@ -44,7 +42,7 @@ export class ReportPanel implements vscode.Disposable {
   private receive(message: unknown): void {
     const action = PAGE_ACTIONS.find((name) => name === message);
     if (action) void vscode.commands.executeCommand(`stallwatch.${action}`, this.id);
-    else if (message === 'ready' && ++this.loads > 1) void this.post();
+    else if (message === 'resend') void this.post();
     else if (typeof message === 'object' && message && 'name' in message) {
       this.panel.title = `Report: ${plainText(String(message.name), 40)}`;
     }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
-import { newRecord, newSeen } from '../../../src/core/record.ts';
+import { newRecord } from '../../../src/core/record.ts';
+import { newSeen } from '../../../src/core/seen.ts';
 import { iso } from '../../../src/core/run.ts';
 import { viewRun } from '../../../src/core/view.ts';
 import { rowsOf } from '../../../src/editor/views/rows.ts';

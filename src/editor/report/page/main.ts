@@ -22,7 +22,11 @@ const tables = new Tables();
 main?.append(heading.root, failure, timeline.root, charts.root, tables.root);
 editor.setState(decodeURIComponent(main?.dataset.run ?? ''));
 
+// The first report is sent unasked. A page that loads again, as when its tab moves to another window, has missed it.
+const reminder = setTimeout(() => editor.postMessage('resend'), 1000);
+
 window.addEventListener('message', ({ data }: MessageEvent<ToPage>) => {
+  clearTimeout(reminder);
   setText(failure, data.type === 'failure' ? data.message : '');
   if (data.type !== 'report') return;
   const run = JSON.parse(new TextDecoder().decode(data.json)) as ReportedRun;
@@ -41,5 +45,3 @@ function redraw(): void {
 }
 new MutationObserver(redraw).observe(document.documentElement, { attributeFilter: ['style'] });
 new ResizeObserver(() => requestAnimationFrame(redraw)).observe(failure);
-
-editor.postMessage('ready');
