@@ -25,7 +25,7 @@ export async function openWindow({ context }, query) {
   return window;
 }
 
-export class Workbench {
+class Workbench {
   constructor(page) {
     this.page = page;
     this.status = page.locator(STATUS);

@@ -78,6 +78,32 @@ describe('report', () => {
     assert.match(blocked, /^script-src/);
   });
 
+  it('opens a day of 20,000 tool calls, and zooms in it', async () => {
+    const { window, sandbox } = editor;
+    await recordMarathon(sandbox);
+    measured('opening 20,000 calls', `${await window.timeToReport('marathon')} ms`);
+    await section('Time spent')
+      .getByRole('row', { name: /^Tools 20000 / })
+      .waitFor();
+
+    const timeline = window.report.getByRole('application');
+    await timeline.press('End');
+    const slowest = await timeline.evaluate(async (canvas) => {
+      const times = [];
+      for (const key of ['ArrowDown', ...'++++++++++', 'ArrowLeft', '0']) {
+        const start = performance.now();
+        canvas.dispatchEvent(new globalThis.KeyboardEvent('keydown', { key }));
+        await new Promise(requestAnimationFrame);
+        times.push(performance.now() - start);
+      }
+      return Math.max(...times);
+    });
+    measured('slowest key in the timeline', `${Math.round(slowest)} ms`);
+    assert.match(await window.report.locator('#span').innerText(), /^Tools · \w+ · at 23h 59m/);
+    await editor.shoot('20000 calls');
+  });
+
+  // Last, since the Markdown that it opens keeps the browser fetching grammars for seconds.
   it('shows markup in a trace as text, here and everywhere else', async () => {
     const { window, sandbox } = editor;
     const phase = { name: HOSTILE + ESCAPE, reason: `${HOSTILE} https://example.com` };
@@ -109,30 +135,5 @@ describe('report', () => {
     await sandbox.start('$(zap)<b>', ['--ttl=1h']);
     sandbox.append(trace, tick(3, 0));
     await assertText(window.status, '$(zap)<b>');
-  });
-
-  it('opens a day of 20,000 tool calls, and zooms in it', async () => {
-    const { window, sandbox } = editor;
-    await recordMarathon(sandbox);
-    measured('opening 20,000 calls', `${await window.timeToReport('marathon')} ms`);
-    await section('Time spent')
-      .getByRole('row', { name: /^Tools 20000 / })
-      .waitFor();
-
-    const timeline = window.report.getByRole('application');
-    await timeline.press('End');
-    const slowest = await timeline.evaluate(async (canvas) => {
-      const times = [];
-      for (const key of ['ArrowDown', ...'++++++++++', 'ArrowLeft', '0']) {
-        const start = performance.now();
-        canvas.dispatchEvent(new globalThis.KeyboardEvent('keydown', { key }));
-        await new Promise(requestAnimationFrame);
-        times.push(performance.now() - start);
-      }
-      return Math.max(...times);
-    });
-    measured('slowest key in the timeline', `${Math.round(slowest)} ms`);
-    assert.match(await window.report.locator('#span').innerText(), /^Tools · \w+ · at 23h 59m/);
-    await editor.shoot('20000 calls');
   });
 });
