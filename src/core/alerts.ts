@@ -128,8 +128,9 @@ function looping({ activity, settings }: Case): Finding | null {
     const { names, times, since, until } = cycle;
     const what =
       names.length > 1 ? `${names.length} calls (${names.join(', ')}) and results` : `${names.join()} and result`;
+    const within = until - since < SECOND ? '' : ` in ${roughly(until - since)}`;
     const where = subagent === null ? '' : `, in subagent ${subagent}`;
-    return { kind: 'looping', message: `same ${what} ${times} times in ${roughly(until - since)}${where}`, since };
+    return { kind: 'looping', message: `same ${what} ${times} times${within}${where}`, since };
   }
   return null;
 }
