@@ -171,7 +171,7 @@ export class Controller {
   private scan(table: ProcessTable, known: Member[]): Member[] {
     const seen = attempt(() => readSampled(this.record.id));
     const sampled = { members: [...known, ...(seen?.members ?? [])], tags: seen?.tags ?? [] };
-    return findRunMembers(table, this.record, sampled, liveRecords());
+    return findRunMembers(table, this.record, sampled, liveRecords(this.record.id));
   }
 
   private obey(order: Order): OrderResult {

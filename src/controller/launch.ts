@@ -31,7 +31,7 @@ const MONITOR_PATIENCE = 2000;
 /** Gives what `run` exits with. `onStart` is called once the harness is running, or has failed to. */
 export async function launch(plan: Plan, onStart: (failure: StartFailure | null) => void): Promise<number | 'SIGINT'> {
   const descriptors = plan.record.detached ? [] : inheritedDescriptors();
-  const relay = plan.record.relay ? await (await import('./relay')).Relay.start(null, plan.secrets.env) : null;
+  const relay = plan.record.relay ? await startRelay(plan.secrets.env) : null;
   const held = new HeldRecord(
     { ...plan.record, controller: identityOf(self()) },
     { ...plan.secrets, relay: relay?.secret ?? null },
@@ -83,6 +83,14 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
 export async function launchDetached(): Promise<void> {
   const plan = await new Promise<Plan>((resolve) => process.once('message', resolve));
   await launch(plan, (failure) => process.send?.({ failure }, () => undefined));
+}
+
+async function startRelay(env: Environment) {
+  const { Relay } = await import('./relay');
+  for (const name of Relay.findBypasses(env)) {
+    say(`${name} is plain HTTP or in NO_PROXY, so its requests bypass the relay and cannot be reset.`);
+  }
+  return Relay.start(null, env);
 }
 
 function runEnvironment({ id, deadline }: RunRecord): Environment {

@@ -45,6 +45,15 @@ export class Relay {
     return { HTTPS_PROXY: url, https_proxy: url };
   }
 
+  /** The variables that name a provider whose traffic will not come this way. The monitor notices any other when it is used. */
+  static findBypasses(env: Environment): string[] {
+    const exempt = (env.no_proxy || env.NO_PROXY || '').split(/[,\s]+/).filter(Boolean);
+    return Object.keys(env).filter((name) => {
+      const url = /_(BASE_URL|API_BASE)$/.test(name) && URL.canParse(env[name] ?? '') ? new URL(env[name] ?? '') : null;
+      return url && (url.protocol === 'http:' || exempt.some((host) => url.hostname.endsWith(host.replace(/^\*/, ''))));
+    });
+  }
+
   traffic(): Traffic[] {
     return [...this.tunnels.values()].map((meter) => meter.traffic);
   }

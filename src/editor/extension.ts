@@ -6,9 +6,7 @@ import { TerminalPath } from './backend/terminal-path';
 import { registerCommands } from './commands/register';
 import { registerRunCommands } from './commands/run-commands';
 import { showActions } from './commands/show-actions';
-import { Launcher } from './launch/launcher';
-import { startHarness } from './launch/start-harness';
-import { registerTasks } from './launch/tasks';
+import type { Launching } from './launch/launching';
 import { Reports } from './report/reports';
 import { SceneFeed } from './scene-feed';
 import { Snoozes } from './snoozes';
@@ -24,7 +22,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const terminals = new Terminals();
   const snoozes = new Snoozes(context.globalState);
   const scenes = new SceneFeed(monitor, terminals, snoozes);
-  const launcher = new Launcher(cli, context.secrets, log);
+  let loaded: Promise<Launching> | undefined;
+  const launching = () =>
+    (loaded ??= import('./launch/launching').then((module) => module.createLaunching(cli, context.secrets, log)));
   const terminalPath = new TerminalPath(cli, context, log);
   const tree = new RunTree(scenes, monitor, log);
   const reports = new Reports(context.extensionUri, cli, scenes);
@@ -39,11 +39,14 @@ export function activate(context: vscode.ExtensionContext): void {
     showStatusBar(scenes),
     showProblems(monitor, context.globalState),
     monitor.onNotice((notice) => void showNotice(notice, scenes.current())),
-    registerTasks(cli),
-    registerRunCommands({ monitor, scenes, terminals, snoozes, launcher, reports }, log),
+    vscode.tasks.registerTaskProvider('stallwatch', {
+      provideTasks: async () => (await launching()).tasks.provideTasks(),
+      resolveTask: async (task) => (await launching()).tasks.resolveTask(task),
+    }),
+    registerRunCommands({ monitor, scenes, terminals, snoozes, launching, reports }, log),
     registerCommands(log, {
-      start: (profile) => startHarness(launcher, profile),
-      runDemo: () => launcher.runDemo(),
+      start: async (profile) => (await launching()).start(profile),
+      runDemo: async () => (await launching()).runDemo(),
       showActions: () => showActions(scenes.current()),
       filter: () => tree.askForFilter(),
       clearFilter: () => tree.setFilter(''),

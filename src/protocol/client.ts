@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { version } from '../../package.json';
 import { messageOf, UserError } from '../core/errors';
+import { isNewer } from '../core/version';
 import { HOME, makeFolder, makeHome, PATHS } from '../store/paths';
 import { replaceFile } from '../system/files';
 import { monitorAddress, monitorClaims } from './address';
@@ -60,8 +61,7 @@ async function greet(address: string, listeners: Listeners): Promise<MonitorClie
   const timer = setTimeout(() => connection.close(), PATIENCE);
   try {
     const monitor = await client.request('hello', { pid: process.pid });
-    if (monitor.version === version || version.localeCompare(monitor.version, 'en', { numeric: true }) < 0)
-      return client;
+    if (!isNewer(version, monitor.version)) return client;
     await client.request('retire', {});
     await client.closed;
   } catch (error) {

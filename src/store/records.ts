@@ -68,8 +68,9 @@ export function liveIds(): string[] {
 }
 
 /** The live records of this host and pid namespace that can be read. */
-export function liveRecords(): RunRecord[] {
+export function liveRecords(except?: string): RunRecord[] {
   return liveIds()
+    .filter((id) => id !== except)
     .flatMap((id) => attempt(() => readRecord(id)) ?? [])
     .filter((record) => locate(record.place) === 'here');
 }

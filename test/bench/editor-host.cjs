@@ -1,7 +1,6 @@
 // Runs inside the extension host, and leaves how long its event loop was held up while the views were at work.
 const { writeFileSync } = require('node:fs');
 const { join } = require('node:path');
-const { monitorEventLoopDelay } = require('node:perf_hooks');
 const { setTimeout: sleep } = require('node:timers/promises');
 const vscode = require('vscode');
 
@@ -9,13 +8,19 @@ exports.run = async () => {
   await vscode.extensions.getExtension('stallwatch.stallwatch').activate();
   // The editor's own extensions start in this host too.
   await sleep(8000);
-  const delay = monitorEventLoopDelay({ resolution: 1 });
-  delay.enable();
+  let [longest, longestCpu, last, cpu] = [0, 0, performance.now(), process.cpuUsage()];
+  setInterval(() => {
+    const { user, system } = process.cpuUsage(cpu);
+    longest = Math.max(longest, performance.now() - last);
+    // A block is also time spent waiting for a core, which is not the host's doing.
+    longestCpu = Math.max(longestCpu, Math.min(performance.now() - last, (user + system) / 1000));
+    [last, cpu] = [performance.now(), process.cpuUsage()];
+  }, 1);
   await vscode.commands.executeCommand('stallwatch.runs.focus');
   await vscode.commands.executeCommand('stallwatch.showReport', 'marathon');
   await sleep(10_000);
   const own = between('LoadExtensionCode') + between('ActivateExtension');
-  const results = { own, longest: delay.max / 1e6, tab: vscode.window.tabGroups.activeTabGroup.activeTab.label };
+  const results = { own, longest, longestCpu, tab: vscode.window.tabGroups.activeTabGroup.activeTab.label };
   writeFileSync(join(process.env.STALLWATCH_HOME, '../results.json'), JSON.stringify(results));
 };
 

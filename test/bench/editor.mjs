@@ -31,10 +31,15 @@ export async function editor() {
     await session.quitEditor();
 
     await repeat(20, (index) => sandbox.start(`run-${index}`, ['--ttl=2m']));
-    const { longest, tab, own } = await runInHost(NEWEST, sandbox, join(ROOT, 'test/bench/editor-host.cjs'));
+    const { longest, longestCpu, tab, own } = await runInHost(
+      NEWEST,
+      sandbox,
+      join(ROOT, 'test/bench/editor-host.cjs'),
+    );
     assert.equal(tab, 'Report: marathon');
     row("Activation, the extension's own loading and `activate`", own, 'ms', { limit: 30 });
     row("The host's longest block, with 20 runs and that report", longest, 'ms', { limit: 16 });
+    row('The same, counting only time on a core', longestCpu, 'ms', { limit: 16 });
   } finally {
     await session.dispose();
   }

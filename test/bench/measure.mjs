@@ -68,7 +68,7 @@ export function peer(name) {
 
 /** A line of the table. It is met if `ours` is at most `limit`. */
 export function row(what, ours, unit, { limit, against, theirs } = {}) {
-  const show = (value) => `${Number(value.toPrecision(3))} ${unit}`.trim();
+  const show = (value) => `${value >= 100 ? Math.round(value) : Number(value.toPrecision(3))} ${unit}`.trim();
   const compared = theirs ? `${against} ${show(theirs)}` : against ? `${against}: not installed` : '';
   const verdict = limit ? `${show(limit)}: ${ours <= limit ? 'met' : 'MISSED'}` : '';
   console.log(`| ${[what, show(ours), compared, theirs ? (ours / theirs).toFixed(2) : '', verdict].join(' | ')} |`);

@@ -91,6 +91,17 @@ describe('the model stream', () => {
     assert.equal(provider.requests, 1);
   });
 
+  it('says at the start which provider will bypass the relay', async () => {
+    const env = {
+      A_BASE_URL: 'http://a.test',
+      B_BASE_URL: 'https://api.b.test',
+      C_BASE_URL: 'https://c.test',
+      NO_PROXY: '.b.test',
+    };
+    const { err } = await box.cli(['run', '--relay', '--', 'true'], { env });
+    assert.deepEqual(err.match(/\w+_BASE_URL(?=.*bypass the relay)/g), ['A_BASE_URL', 'B_BASE_URL']);
+  });
+
   it("takes only the run's credential, and a replaced controller serves the same", async () => {
     const provider = await startProvider('answer');
     servers.push(provider);

@@ -1,10 +1,10 @@
+import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { messageOf } from '../../core/errors';
-import { SETTING_NAMES, type SettingName } from '../../core/settings';
+import type { SettingName } from '../../core/settings';
 import { asMessage } from '../escape';
 
 const KEY = 'writtenSettings';
-const NAMES = SETTING_NAMES.filter((name) => name !== 'traces');
 
 /**
  * Copies the user's own settings to config.json. A key is removed only if it came from a setting that has since been
@@ -12,13 +12,15 @@ const NAMES = SETTING_NAMES.filter((name) => name !== 'traces');
  */
 export function syncConfig(storage: vscode.Memento, log: vscode.LogOutputChannel): vscode.Disposable {
   async function write(): Promise<void> {
+    // Loaded after activation, to keep that short.
+    await setImmediate();
+    const { SETTING_NAMES } = await import('../../core/settings');
     const settings = vscode.workspace.getConfiguration('stallwatch');
     const valueOf = (name: SettingName) => settings.inspect(name)?.globalValue;
-    const set = NAMES.filter((name) => valueOf(name) !== undefined);
+    const set = SETTING_NAMES.filter((name) => name !== 'traces' && valueOf(name) !== undefined);
     const names = [...storage.get<SettingName[]>(KEY, []), ...set];
     if (names.length === 0) return;
     try {
-      // Loaded late, to keep activation short.
       const { updateConfig } = await import('../../store/config');
       updateConfig(Object.fromEntries(names.map((name) => [name, valueOf(name)])));
       void storage.update(KEY, set);
@@ -30,6 +32,6 @@ export function syncConfig(storage: vscode.Memento, log: vscode.LogOutputChannel
   }
   void write();
   return vscode.workspace.onDidChangeConfiguration((change) => {
-    if (NAMES.some((name) => change.affectsConfiguration(`stallwatch.${name}`))) void write();
+    if (change.affectsConfiguration('stallwatch')) void write();
   });
 }

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { promisify } from 'node:util';
 import which from 'which';
 import { engines } from '../../../package.json';
+import { isNewer } from '../../core/version';
 
 /**
  * A real Node of a fit version, or else the editor's own, which an update may kill or unmount and which has no
@@ -15,7 +16,7 @@ export async function findNode(): Promise<string> {
     const options = { cwd: homedir(), timeout: 5000, windowsHide: true };
     const { stdout } = await promisify(execFile)(await which('node'), question, options);
     const [version = '', path] = stdout.trim().split(/\r?\n/);
-    const fit = version.localeCompare(engines.node.replace('>=', ''), 'en', { numeric: true }) >= 0;
+    const fit = !isNewer(engines.node.replace('>=', ''), version);
     return fit && path ? path : process.execPath;
   } catch {
     return process.execPath;

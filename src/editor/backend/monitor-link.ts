@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { SECOND } from '../../core/duration';
 import { messageOf } from '../../core/errors';
-import { readTraceSpecs, type TraceSpec } from '../../core/settings';
+import type { TraceSpec } from '../../core/settings';
 import type { MonitorClient } from '../../protocol/client';
 import type { Method, Notice, Params, Results, Snapshot } from '../../protocol/messages';
 import { asMessage } from '../escape';
@@ -102,7 +102,7 @@ export class MonitorLink implements vscode.Disposable {
   private async watch(client: MonitorClient): Promise<void> {
     const onDisk = (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file');
     this.folders = await Promise.all(onDisk.map(({ uri }) => realpath(uri.fsPath).catch(() => uri.fsPath)));
-    this.accept(await client.request('watch', { folders: this.folders, traces: readTraces(), window: true }));
+    this.accept(await client.request('watch', { folders: this.folders, traces: await readTraces(), window: true }));
   }
 
   /** Sends something whose loss the next connection makes good. */
@@ -127,7 +127,8 @@ export class MonitorLink implements vscode.Disposable {
   }
 }
 
-function readTraces(): TraceSpec[] {
+async function readTraces(): Promise<TraceSpec[]> {
+  const { readTraceSpecs } = await import('../../core/settings');
   try {
     return readTraceSpecs(vscode.workspace.getConfiguration('stallwatch').get('traces'), 'stallwatch.traces');
   } catch (error) {

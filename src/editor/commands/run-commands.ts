@@ -6,8 +6,7 @@ import { plainText } from '../../core/text';
 import type { Params } from '../../protocol/messages';
 import type { MonitorLink } from '../backend/monitor-link';
 import { asLabel } from '../escape';
-import type { Launcher } from '../launch/launcher';
-import { resumeSession, runAgain } from '../launch/restart';
+import type { Launching } from '../launch/launching';
 import type { Reports } from '../report/reports';
 import type { RunActionName } from '../run-actions';
 import { pendingDeadline } from '../scene';
@@ -23,7 +22,7 @@ interface Parts {
   scenes: SceneFeed;
   terminals: Terminals;
   snoozes: Snoozes;
-  launcher: Launcher;
+  launching: () => Promise<Launching>;
   reports: Reports;
 }
 
@@ -43,7 +42,7 @@ export function registerRunCommands(parts: Parts, log: vscode.LogOutputChannel):
 }
 
 function runHandlers(parts: Parts): Record<RunActionName, (reference: string) => unknown> {
-  const { monitor, scenes, terminals, snoozes, launcher, reports } = parts;
+  const { monitor, scenes, terminals, snoozes, launching, reports } = parts;
   const listed = (id: string) => monitor.snapshot.runs.find((run) => run.id === id);
   const filed = async (id: string) =>
     (await monitor.request('history', { limit: 1, offset: 0, filter: id })).runs.find((run) => run.id === id);
@@ -77,8 +76,8 @@ function runHandlers(parts: Parts): Record<RunActionName, (reference: string) =>
     stopNow: stop('now'),
     snooze: snooze(true),
     unsnooze: snooze(false),
-    resume: withRun((run) => resumeSession(launcher, run)),
-    runAgain: withRun((run) => runAgain(launcher, run)),
+    resume: withRun(async (run) => (await launching()).resume(run)),
+    runAgain: withRun(async (run) => (await launching()).runAgain(run)),
     openLog: withRun((run) => open(present(run.log, run, 'log'))),
     openTranscript: withRun((run) => open(present(run.transcript ?? run.loop?.file, run, 'transcript'))),
     copyForensics: withRun(async (run) => {

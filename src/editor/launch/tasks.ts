@@ -9,7 +9,7 @@ import { parseProfile, profileSchema, runArguments, workingFolder } from './prof
 const TYPE = 'stallwatch';
 
 /** The `stallwatch` task type: a profile by name, a profile's keys, or both. Each profile is offered as a task. */
-export function registerTasks(cli: Cli): vscode.Disposable {
+export function taskProvider(cli: Cli) {
   async function build(definition: vscode.TaskDefinition, name: string, scope: vscode.Task['scope']) {
     const folder =
       (typeof scope === 'object' ? scope : vscode.workspace.workspaceFolders?.[0])?.uri.fsPath ?? homedir();
@@ -27,7 +27,7 @@ export function registerTasks(cli: Cli): vscode.Disposable {
     return task;
   }
 
-  return vscode.tasks.registerTaskProvider(TYPE, {
+  return {
     async provideTasks() {
       const profiles = vscode.workspace.isTrusted ? configuredProfiles() : [];
       const built = await Promise.allSettled(
@@ -35,7 +35,7 @@ export function registerTasks(cli: Cli): vscode.Disposable {
       );
       return built.flatMap((task) => (task.status === 'fulfilled' ? task.value : []));
     },
-    async resolveTask({ definition, name, scope }) {
+    async resolveTask({ definition, name, scope }: vscode.Task) {
       try {
         return vscode.workspace.isTrusted ? await build(definition, name, scope) : undefined;
       } catch (error) {
@@ -43,5 +43,5 @@ export function registerTasks(cli: Cli): vscode.Disposable {
         return undefined;
       }
     },
-  });
+  };
 }

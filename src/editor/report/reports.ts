@@ -3,7 +3,6 @@ import * as vscode from 'vscode';
 import type { ReportedRun } from '../../core/report';
 import type { Cli } from '../backend/cli';
 import type { SceneFeed } from '../scene-feed';
-import { reportAsMarkdown } from './markdown';
 import { pageHtml } from './page-html';
 import { ReportPanel } from './panel';
 
@@ -44,6 +43,7 @@ export class Reports implements vscode.Disposable {
       filters: { [format.label]: [format.extension] },
     });
     if (!target) return;
+    const { reportAsMarkdown } = await import('./markdown');
     const markdown = () => Buffer.from(reportAsMarkdown(JSON.parse(json.toString()) as ReportedRun, Date.now()));
     await vscode.workspace.fs.writeFile(target, format.extension === 'md' ? markdown() : json);
     await vscode.commands.executeCommand('vscode.open', target);
