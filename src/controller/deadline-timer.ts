@@ -1,10 +1,10 @@
 import { elapsed, sleepBetween } from '../system/clock';
 
 /** Timers stop during sleep on Linux and overflow at 24.8 days, so no wait is longer than this. */
-const TICK = 1000;
+const TICK = 2000;
 const TIMER_ERROR = 2;
 
-/** Calls `onTick` every second and at `due()`, telling it how long the machine has just slept. */
+/** Calls `onTick` every other second and at `due()`, telling it how long the machine has just slept. */
 export class DeadlineTimer {
   private timer: NodeJS.Timeout | undefined;
   private expected = elapsed();
