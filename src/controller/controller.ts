@@ -5,7 +5,7 @@ import { changeDeadline, deadlineIn } from '../core/deadline';
 import { formatDuration } from '../core/duration';
 import type { EndingEvent } from '../core/ending';
 import { UserError } from '../core/errors';
-import { type Identity, isSame, type RunRecord } from '../core/record';
+import { isSame, type RunRecord } from '../core/record';
 import type { EndReason } from '../core/run';
 import type { Order, OrderResult } from '../protocol/orders';
 import { capLog } from '../store/log';
@@ -190,7 +190,7 @@ export class Controller {
         return null;
       case 'stop-tool': {
         const forceDue = elapsed() + Math.min(grace, TOOL_GRACE);
-        const named = order.processes.map((identity: Identity) => ({ ...identity, name: '', shared: false }));
+        const named = order.processes.map((identity) => ({ ...identity, name: '', shared: false }));
         const scan = (table: ProcessTable, known: Member[]) =>
           this.record.cause
             ? []

@@ -22,7 +22,7 @@ export type AlertKind = (typeof ALERT_KINDS)[number];
 
 export type Alert = z.infer<typeof alertSchema>;
 
-export const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
+const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
 export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'failed-to-start', 'lost'] as const;
 export type EndReason = (typeof END_REASONS)[number];
 

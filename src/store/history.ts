@@ -16,7 +16,7 @@ import { makeFolder, PATHS, runFile, runFolder } from './paths';
 import { liveIds, readRecord, unlistLive } from './records';
 import { readSeen } from './seen';
 
-export interface HistoryEntry {
+interface HistoryEntry {
   id: string;
   endedAt: number;
   kilobytes: number;
@@ -25,7 +25,7 @@ export interface HistoryEntry {
 }
 
 /** Closed runs, newest first. */
-export function listClosed(): HistoryEntry[] {
+function listClosed(): HistoryEntry[] {
   const entries: HistoryEntry[] = [];
   for (const file of listFolder(PATHS.ended)) {
     const [endedAt, id, kilobytes] = file.split('-');
@@ -107,17 +107,11 @@ export function readHistory({ limit, offset, filter }: { limit: number; offset: 
   return page;
 }
 
-/** Takes a run out of the index. Its files stay. */
-export function reopenRun(id: string): void {
-  for (const { file } of listClosed().filter((entry) => entry.id === id))
-    rmSync(join(PATHS.ended, file), { force: true });
-}
-
 /** A loop's id follows from its trace, so its empty folder stays to say that it has been in the history once. */
 export function deleteRun(id: string, isLoop: boolean): void {
   rmSync(runFolder(id), { force: true, recursive: true });
   if (isLoop) makeFolder(runFolder(id));
-  reopenRun(id);
+  for (const entry of listClosed()) if (entry.id === id) rmSync(join(PATHS.ended, entry.file), { force: true });
 }
 
 /** Deletes the oldest runs past either cap. The newest always stays. */

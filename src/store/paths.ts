@@ -18,7 +18,7 @@ export const PATHS = {
   bin: join(HOME, 'bin'),
 };
 
-export const RUN_FILES = {
+const RUN_FILES = {
   record: 'run.json',
   seen: 'seen.json',
   timeline: 'timeline.jsonl',

@@ -8,7 +8,7 @@ import { readJsonLines } from '../system/json-lines';
 import { runFile } from './paths';
 
 /** About 300,000 entries. Past it a timeline takes no more. */
-export const LARGEST_TIMELINE = 16 * 2 ** 20;
+const LARGEST_TIMELINE = 16 * 2 ** 20;
 
 /** `source` numbers the file whose replay gave the entry, or is -1. */
 export interface StoredEntry {

@@ -34,7 +34,14 @@ const BIRTH_SLACK = 1000;
 
 /** The top process, those known and those tagged, with all their descendants. */
 export function findMembers(table: ProcessTable, scope: Scope): Member[] {
-  const tagged = scope.tags.flatMap((tag) => table.withTag(tag, scope.born - BIRTH_SLACK));
+  // A harness's variable names its pid, which another harness may have by now.
+  const isStale = (tag: string) => {
+    const holder = table.current(Number(/_PID=(\d+)$/.exec(tag)?.[1]));
+    return holder !== null && ![scope.top, ...scope.known].some((each) => isSame(each, holder));
+  };
+  const tagged = scope.tags
+    .filter((tag) => !isStale(tag))
+    .flatMap((tag) => table.withTag(tag, scope.born - BIRTH_SLACK));
   const spared = scope.sparedTag ? table.withTag(scope.sparedTag, scope.born - BIRTH_SLACK) : [];
   const members = new Map<number, Member>();
   const pending: Identity[] = [...(scope.top ? [scope.top] : []), ...scope.known, ...tagged, ...spared];
@@ -77,7 +84,7 @@ function withDescendants(table: ProcessTable, roots: Member[], members: Map<numb
   return found;
 }
 
-export function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
+function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
   // A harness's own variable holds a pid or a session, which a later run may have too.
   const harnessTags = record.end ? [] : (sampled?.tags ?? []);
   return {
