@@ -5,6 +5,9 @@ import { until } from '../support/until.mjs';
 import { openWindow } from '../support/window.mjs';
 import { HARNESSES, note, startMock } from './real.mjs';
 
+/** An answer that takes as long as a real one. A harness's records are found only while it lives. */
+const A_SECOND = 'ping:1';
+
 const RESUMES = {
   claude: 'exec "$@" --resume "$SESSION"',
   codex: 'exec "${@:1:$#-1}" resume "$SESSION" again',
@@ -33,7 +36,7 @@ for (const harness of HARNESSES) {
 
     it('leaves nothing when stopped in a tool that has daemonised a child, and resumes', async () => {
       const daemon = `(env -i setsid sh -c 'echo $$ > daemon.mark; exec sleep 1000' >/dev/null 2>&1 &)`;
-      const mock = await startMock(box, [`tool:${daemon}; echo $$ > tool.mark; exec sleep 300`, 'text']);
+      const mock = await startMock(box, [`tool:${daemon}; echo $$ > tool.mark; exec sleep 300`, A_SECOND]);
       const running = mock.start(harness, []);
       const pids = [await box.marked('daemon'), await box.marked('tool')];
       const { resume, processes } = await box.when('x', (run) => run.state === 'tool' && run.resume);
@@ -51,7 +54,7 @@ for (const harness of HARNESSES) {
     });
 
     it('is one run, with all its tokens, in a shell loop', async () => {
-      const mock = await startMock(box, ['text']);
+      const mock = await startMock(box, [A_SECOND]);
       await box.spawn([...mock.command(harness, []), 'sh', '-c', 'for round in 1 2 3; do "$@"; done', 'sh'], {
         stdio: 'ignore',
       }).exited;
