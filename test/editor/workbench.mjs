@@ -42,17 +42,21 @@ class Workbench {
     await this.status.filter({ hasNot: this.page.locator('.codicon-loading') }).waitFor({ timeout: 90_000 });
   }
 
+  /** By the editor's own command, which saves the window's state first. The browser's reload leaves that to luck. */
   async reload() {
-    await this.page.reload();
+    await Promise.all([
+      this.page.waitForEvent('load'),
+      this.command('Developer: Reload Window', { noWaitAfter: true }),
+    ]);
     await this.ready();
   }
 
   /** Runs a command from the palette. */
-  async command(title) {
+  async command(title, click = {}) {
     await retry(`the command ${title}`, async () => {
       if (!(await this.input.isVisible())) await this.page.locator('.command-center-center').click({ timeout: 2000 });
       await this.input.fill(`>${title}`, { timeout: 2000 });
-      await this.choice(title).click({ timeout: 3000 });
+      await this.choice(title).click({ timeout: 3000, ...click });
     });
   }
 

@@ -12,7 +12,11 @@ const VIEW_TYPE = 'stallwatch.report';
 export class Reports implements vscode.Disposable {
   private readonly panels = new Map<string, vscode.WebviewPanel>();
   private readonly serializer = vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
-    deserializeWebviewPanel: async (panel, id) => this.fill(panel, String(id), await this.html(String(id))),
+    deserializeWebviewPanel: async (panel, id: unknown) => {
+      // A window that closed abruptly may have saved the tab before its page said which run it shows.
+      if (typeof id === 'string') this.fill(panel, id, await this.html(id));
+      else panel.dispose();
+    },
   });
 
   constructor(
