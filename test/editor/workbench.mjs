@@ -143,13 +143,21 @@ class Workbench {
   }
 
   async clickInline(text, action) {
-    await this.row(text).hover();
-    await this.row(text).getByRole('button', { name: action }).click();
+    const button = this.row(text).getByRole('button', { name: action });
+    await retry(`${action} on the row ${text}`, async () => {
+      await this.row(text).hover({ timeout: 3000 });
+      await button.waitFor({ timeout: 3000 });
+    });
+    await button.click();
   }
 
+  /** A row that is being redrawn has no menu, or the one that it had before. */
   async clickInMenu(text, action) {
-    await this.row(text).click({ button: 'right' });
-    await this.page.getByRole('menuitem', { name: action }).hover();
+    await retry(`${action} in the menu of ${text}`, async () => {
+      if (await this.page.locator('.monaco-menu:visible').count()) await this.page.keyboard.press('Escape');
+      await this.row(text).click({ button: 'right', timeout: 3000 });
+      await this.page.getByRole('menuitem', { name: action }).hover({ timeout: 3000 });
+    });
     await this.page.keyboard.press('Enter');
   }
 
