@@ -1,7 +1,7 @@
-import { isAbsolute, relative, sep } from 'node:path';
 import * as vscode from 'vscode';
 import { SECOND } from '../core/duration';
 import type { Run } from '../core/run';
+import { isUnder } from '../store/paths';
 import type { MonitorLink } from './backend/monitor-link';
 import type { Scene } from './scene';
 import type { Snoozes } from './snoozes';
@@ -30,7 +30,7 @@ export class SceneFeed implements vscode.Disposable {
       runs: snapshot.runs,
       problems: snapshot.problems,
       now: Date.now(),
-      isHere: (run) => folders.length === 0 || hasTerminal(run) || folders.some((folder) => holds(folder, run.cwd)),
+      isHere: (run) => folders.length === 0 || hasTerminal(run) || folders.some((folder) => isUnder(run.cwd, folder)),
       hasTerminal,
       isSnoozed: (run) => this.snoozes.has(run.id),
     };
@@ -48,9 +48,4 @@ export class SceneFeed implements vscode.Disposable {
     this.subscription.dispose();
     this.changed.dispose();
   }
-}
-
-function holds(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }

@@ -1,6 +1,6 @@
 // Claude Code's transcript rows as events.
 import * as z from 'zod/mini';
-import { attempt, readText } from '../system/files';
+import { readJson } from '../system/files';
 import {
   count,
   type Emit,
@@ -123,9 +123,7 @@ class TranscriptReader implements RowReader {
   /** Notes whose file this is, and says whether the row is a subagent's in its parent's file. */
   private isAside(isSidechain: boolean | undefined, at: number, emit: Emit): boolean {
     if (this.subagent === undefined && isSidechain) {
-      const meta = attempt(() =>
-        metaSchema.parse(JSON.parse(readText(this.path.replace(/jsonl$/, 'meta.json')) ?? '')),
-      );
+      const meta = readJson(this.path.replace(/jsonl$/, 'meta.json'), metaSchema);
       this.named = meta !== null;
       emit({ type: 'subagent', name: meta?.agentType ?? 'subagent', at });
     }

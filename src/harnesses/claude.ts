@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import type { Event } from '../core/events';
-import { attempt, listFolder, readText, stampOf, statOf } from '../system/files';
+import { attempt, listFolder, readJson, stampOf, statOf } from '../system/files';
 import { claudeTranscript } from './claude-transcript';
 import { epochMs, type Harness, type HarnessProcess, type Located, type Locator } from './harness';
 
@@ -72,7 +72,7 @@ function createLocator(process: HarnessProcess): Locator {
 
 /** The file outlives a killed process, so it counts only if it is about this one. */
 function readRegistry(path: string, { chain, startedAt }: HarnessProcess, index: number): Registry | undefined {
-  const registry = attempt(() => registrySchema.parse(JSON.parse(readText(path) ?? '')));
+  const registry = readJson(path, registrySchema);
   const writtenAt = statOf(path)?.mtimeMs ?? 0;
   const info = chain[index];
   if (!registry || !info) return undefined;

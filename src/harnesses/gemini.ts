@@ -1,7 +1,7 @@
 // Gemini CLI: its chats lie in a folder for each project, and are matched to a process by folder and time.
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { attempt, listFolder, readText, statOf } from '../system/files';
+import { attempt, listFolder, readJson, statOf } from '../system/files';
 import { readJsonLines } from '../system/json-lines';
 import { count, type Emit, type Harness, type HarnessProcess, type Locator, type Reading } from './harness';
 import { readWith, type RecordRef, type RowReader, timeOf, typedRow } from './harness';
@@ -80,7 +80,7 @@ function createLocator(process: HarnessProcess): Locator {
 }
 
 function findChats(root: string, cwd: string): string | undefined {
-  const index = attempt(() => projectsSchema.parse(JSON.parse(readText(join(root, 'projects.json')) ?? '')));
+  const index = readJson(join(root, 'projects.json'), projectsSchema);
   const project = index?.projects[cwd];
   return project && join(root, 'tmp', project, 'chats');
 }

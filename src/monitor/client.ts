@@ -1,6 +1,6 @@
 import type { Connection } from '../protocol/connection';
 import type { Snapshot } from '../protocol/messages';
-import { isUnder } from './discovery';
+import { isUnder } from '../store/paths';
 import type { Root } from './loops';
 
 /** One editor window, CLI command or controller. */

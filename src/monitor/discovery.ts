@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
-import { isAbsolute, relative, sep } from 'node:path';
 import { isSame } from '../core/record';
 import { HARNESSES } from '../harnesses/all';
 import type { Harness } from '../harnesses/harness';
 import { mayBeHarness, recognise } from '../harnesses/programs';
+import { isUnder } from '../store/paths';
 import { realPath } from '../system/files';
 import type { ProcessInfo } from '../system/process-reader';
 import type { ProcessTable } from '../system/process-table';
@@ -52,11 +52,6 @@ export class Discovery {
     }
     return false;
   }
-}
-
-export function isUnder(path: string, folder: string): boolean {
-  const below = relative(folder, path);
-  return below !== '..' && !below.startsWith(`..${sep}`) && !isAbsolute(below);
 }
 
 /** Whether the `discoverIn` setting lets a harness in this folder be listed. */

@@ -4,7 +4,7 @@ import { linkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../core/errors';
 import { type Identity, identityOf, identitySchema, isSame } from '../core/record';
-import { attempt, listFolder, readText } from '../system/files';
+import { listFolder, readJson } from '../system/files';
 import { findProcess, self } from '../system/processes';
 import { makeFolder } from './paths';
 
@@ -14,7 +14,7 @@ function numbersIn(folder: string): number[] {
 
 function latestClaim(folder: string): { number: number; holder: Identity | null } {
   const number = Math.max(0, ...numbersIn(folder));
-  return { number, holder: attempt(() => identitySchema.parse(JSON.parse(readText(join(folder, `${number}`)) ?? ''))) };
+  return { number, holder: readJson(join(folder, `${number}`), identitySchema) };
 }
 
 /** Whoever claimed last, alive or not. */

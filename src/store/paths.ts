@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, chmodSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** The state folder. */
 export const HOME = resolve((process.env.STALLWATCH_HOME || '~/.stallwatch').replace(/^~(?=$|[/\\])/, homedir));
@@ -35,6 +35,11 @@ export function runFolder(id: string): string {
 
 export function runFile(id: string, file: keyof typeof RUN_FILES): string {
   return join(PATHS.runs, id, RUN_FILES[file]);
+}
+
+export function isUnder(path: string, folder: string): boolean {
+  const below = relative(folder, path);
+  return below !== '..' && !below.startsWith(`..${sep}`) && !isAbsolute(below);
 }
 
 /** Makes a folder that only this user can enter. */

@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { resolve } from 'node:path';
+import type * as z from 'zod/mini';
 import { UserError } from '../core/errors';
 
 /** Runs a read of something that may be gone or not ours, such as a file in /proc. */
@@ -22,6 +23,11 @@ export function attempt<T>(read: () => T): T | null {
 
 export function readText(path: string): string | null {
   return attempt(() => readFileSync(path, 'utf8'));
+}
+
+/** Null if the file is missing, half written or of another shape. */
+export function readJson<T>(path: string, schema: z.ZodMiniType<T>): T | null {
+  return attempt(() => schema.parse(JSON.parse(readFileSync(path, 'utf8'))));
 }
 
 export function statOf(path: string): Stats | null {
