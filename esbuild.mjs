@@ -5,7 +5,7 @@ const common = { bundle: true, minify: true, logLevel: 'warning', legalComments:
 // A dependency hands its own URL to `createRequire` as it loads, for an optional package that we never ask it for.
 const define = { 'import.meta.url': '"file:///C:/stallwatch/cli.js"' };
 const node = { ...common, platform: 'node', target: 'node20', mainFields: ['module', 'main'], define };
-const page = ['src/editor/report/page/main.ts', 'src/editor/report/page/report.css'];
+const page = ['src/webview/main.ts', 'src/webview/report.css'];
 
 /** Each file's `import * as vscode` would copy the whole API as the extension loads. Through this they share one copy. */
 const oneVscode = {

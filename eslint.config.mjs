@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
@@ -8,12 +9,14 @@ const LAYERS = {
   core: [],
   system: ['core'],
   harnesses: ['core', 'system'],
+  loops: ['core', 'system'],
   store: ['core', 'system'],
   protocol: ['core', 'system', 'store'],
   controller: ['core', 'system', 'harnesses', 'store', 'protocol'],
-  monitor: ['core', 'system', 'harnesses', 'store', 'protocol'],
-  cli: ['core', 'system', 'harnesses', 'store', 'protocol', 'controller', 'monitor'],
-  editor: ['core', 'store', 'protocol'],
+  monitor: ['core', 'system', 'harnesses', 'loops', 'store', 'protocol'],
+  cli: ['core', 'system', 'harnesses', 'loops', 'store', 'protocol', 'controller', 'monitor'],
+  editor: ['core', 'harnesses', 'store', 'protocol'],
+  webview: ['core', 'editor'],
 };
 
 function importRules(layer, allowed) {
@@ -40,6 +43,15 @@ export default defineConfig(
       // `return emit(event)` is how a reader says that a row has been dealt with.
       '@typescript-eslint/no-confusing-void-expression': 'off',
     },
+  },
+  {
+    files: ['src/**/*.ts'],
+    plugins: { 'import-x': importX },
+    settings: {
+      'import-x/extensions': ['.ts'],
+      'import-x/resolver-next': [createNodeResolver({ extensions: ['.ts', '.json'] })],
+    },
+    rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true }] },
   },
   Object.entries(LAYERS).map(([layer, allowed]) => importRules(layer, allowed)),
   {

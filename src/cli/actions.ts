@@ -1,6 +1,8 @@
-// `stop`, `ttl` and `retry`.
-import { formatDuration, parseDeadlineChange } from '../core/duration';
-import { describeEnd, describeProcess } from '../core/wording';
+// `stop`, `ttl`, `limit` and `retry`.
+import { formatDuration, parseDeadlineChange } from '../core/model/duration';
+import { UserError } from '../core/model/errors';
+import { describeLimit, type GivenLimits, LIMIT_NAMES, parseLimitChanges } from '../core/model/limits';
+import { describeEnd, describeProcess } from '../core/present/wording';
 import { ask } from './ask';
 import { line, print } from './output';
 
@@ -31,6 +33,19 @@ export async function ttl(wanted: string, duration: string): Promise<number> {
     ? `stops in ${formatDuration(Date.parse(run.deadline) - Date.now())}, at ${run.deadline}`
     : 'has no deadline';
   await print(line(`${run.name} (${run.id}) ${deadline}.`));
+  return 0;
+}
+
+export async function limit(wanted: string, given: GivenLimits): Promise<number> {
+  const changes = parseLimitChanges(given);
+  if (Object.keys(changes).length === 0)
+    throw new UserError('Give a limit, such as --max-tokens 2M or --idle-timeout off.');
+  const { id, name, limits, deadline, notes } = await ask((monitor) =>
+    monitor.request('limit', { run: wanted, changes }),
+  );
+  const set = LIMIT_NAMES.flatMap((each) => (each !== 'ttl' && limits[each] ? describeLimit(each, limits[each]) : []));
+  if (deadline) set.unshift(`a deadline in ${formatDuration(Date.parse(deadline) - Date.now())}`);
+  await print([`${name} (${id}) has ${set.join(', ') || 'no limits'}.`, ...notes].map(line).join('\n'));
   return 0;
 }
 

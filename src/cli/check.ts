@@ -1,8 +1,8 @@
-import { formatDuration } from '../core/duration';
-import { standingAlerts } from '../core/run';
-import { count } from '../core/text';
-import { describeTokens } from '../core/wording';
-import { type Checked, checkFile } from '../harnesses/replay';
+import { formatDuration } from '../core/model/duration';
+import { standingAlerts } from '../core/model/run';
+import { count } from '../core/model/text';
+import { describeTokens } from '../core/present/wording';
+import { type Checked, checkFile } from './replay';
 import { readConfig } from '../store/config';
 import { line, print, printJson, warn } from './output';
 

@@ -3,7 +3,7 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LOOP_FOLDER, TIMINGS_FILE, TRACE_SUFFIX } from '../harnesses/trace-names';
+import { LOOP_FOLDER, TIMINGS_FILE, TRACE_SUFFIX } from '../loops/trace-names';
 import { print } from './output';
 
 const FAILED_TESTS = [9, 6, 4, 2];

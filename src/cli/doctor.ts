@@ -1,8 +1,8 @@
 import which from 'which';
 import { version } from '../../package.json';
-import { messageOf } from '../core/errors';
-import { count } from '../core/text';
-import { HARNESSES } from '../harnesses/all';
+import { messageOf } from '../core/model/errors';
+import { count } from '../core/model/text';
+import { DESCRIPTORS } from '../harnesses/descriptors';
 import { readConfig } from '../store/config';
 import { HOME, PATHS } from '../store/paths';
 import { liveIds, liveRecords } from '../store/records';
@@ -60,14 +60,14 @@ export async function doctor(): Promise<number> {
       async () => (await readTraffic(), process.platform === 'linux' ? 'ss' : 'nettop'),
       'silent-stream needs --relay',
     ),
-    ...Object.values(HARNESSES).map(({ name, records }): Row => {
+    ...DESCRIPTORS.map(({ name, unreadable }): Row => {
       const path = which.sync(name, { nothrow: true });
       const own = runs.filter((run) => run.harness === name);
       const faults = own.filter((run) => run.unreadable).flatMap((run) => run.notes.slice(0, 1));
       const facts = [
         path ?? 'not on PATH',
         `${own.length} running`,
-        ...(records ? faults : ['it keeps no records that can be read']),
+        ...(unreadable ? ['it keeps no transcript that can be read'] : faults),
       ];
       return [faults.length > 0 ? 'no' : path || own.length > 0 ? 'yes' : '-', name, facts.join('; ')];
     }),

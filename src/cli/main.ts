@@ -1,8 +1,8 @@
 // The `stallwatch` command, and the entry point of controllers and the monitor. Each part is loaded only when it is used.
 import { writeSync } from 'node:fs';
 import { version } from '../../package.json';
-import { EXIT } from '../core/ending';
-import { UserError } from '../core/errors';
+import { EXIT } from '../core/model/ending';
+import { UserError } from '../core/model/errors';
 import { ATTACH_COMMAND, LAUNCH_COMMAND } from '../protocol/helpers';
 import { MONITOR_COMMAND } from '../system/markers';
 

@@ -1,4 +1,4 @@
-import { plainText } from '../core/text';
+import { plainText } from '../core/model/text';
 
 // A reader that has left is no fault.
 process.stdout.on('error', () => undefined);

@@ -1,8 +1,8 @@
 // The commands and their options.
 import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
-import { EXIT } from '../core/ending';
-import { LIMITS } from '../core/limits';
+import { EXIT } from '../core/model/ending';
+import { type GivenLimits, LIMITS } from '../core/model/limits';
 import type { RunFlags } from './run';
 
 const RUN = 'an id, a unique prefix of one, a name, or pid:N';
@@ -31,9 +31,7 @@ export async function runProgram(): Promise<number> {
     .passThroughOptions()
     .option('--name <name>', 'A name for the run')
     .option('--detach', "Print the run's id and return, with its output going to a log");
-  for (const [name, { flag, help }] of Object.entries(LIMITS))
-    run.option(`${flag} <${name === 'maxTokens' ? 'count' : 'duration'}>`, help);
-  run
+  withLimits(run)
     .option('--grace <duration>', 'The time between asking and forcing (default 30s)')
     .option('--relay', 'Send HTTPS through a local proxy that can reset a dead model request')
     .option('--finally <command>', 'A shell command to run after any ending')
@@ -69,6 +67,10 @@ export async function runProgram(): Promise<number> {
     .argument('<duration...>')
     .passThroughOptions()
     .action(does(async (id: string, words: string[]) => (await actions()).ttl(id, words.join(' '))));
+  withLimits(program.command('limit'))
+    .description("Set or remove (off) a running run's limits. --ttl counts from now")
+    .argument('<run>', RUN)
+    .action(does(async (id: string, flags: GivenLimits) => (await actions()).limit(id, flags)));
   program
     .command('retry')
     .description("Reset a run's open model request, so that the harness tries again")
@@ -95,4 +97,11 @@ export async function runProgram(): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.failure;
     throw error;
   }
+}
+
+function withLimits(command: Command): Command {
+  for (const [name, { flag, help }] of Object.entries(LIMITS)) {
+    command.option(`${flag} <${name === 'maxTokens' ? 'count' : 'duration'}>`, help);
+  }
+  return command;
 }

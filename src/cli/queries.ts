@@ -1,14 +1,14 @@
 // `status`, `history` and `show`.
-import { formatDuration } from '../core/duration';
-import { messageOf, UserError } from '../core/errors';
-import { reportSections } from '../core/report-sections';
-import { type Run, standingAlerts } from '../core/run';
-import { formatNumber, quote } from '../core/text';
-import { spentTokens } from '../core/tokens';
-import { ALERT_TITLES, describeProcess, describeState, describeTimeLeft } from '../core/wording';
-import { LOOP_FOLDER } from '../harnesses/trace-names';
+import { formatDuration } from '../core/model/duration';
+import { messageOf, UserError } from '../core/model/errors';
+import { reportSections } from '../core/present/report-sections';
+import { type Run, standingAlerts } from '../core/model/run';
+import { formatNumber, quote } from '../core/model/text';
+import { spentTokens } from '../core/model/tokens';
+import { alertTitle, describeProcess, describeState, describeTimeLeft } from '../core/present/wording';
+import { LOOP_FOLDER } from '../loops/trace-names';
 import type { MonitorClient } from '../protocol/client';
-import { readHistory } from '../store/history';
+import { endedIds, readRuns } from '../store/history';
 import { liveIds } from '../store/records';
 import { attempt, statOf } from '../system/files';
 import { line, print, printJson, table, warn } from './output';
@@ -41,9 +41,7 @@ function describeLive(runs: Run[], now: number): string {
   ]);
   const details = (run: Run) => [
     // A joined loop's alerts stand under its run.
-    ...standingAlerts(run.joinedTo ? { alerts: [] } : run).map(
-      ({ kind, message }) => `! ${ALERT_TITLES[kind]}: ${message}`,
-    ),
+    ...standingAlerts(run.joinedTo ? { alerts: [] } : run).map((alert) => `! ${alertTitle(alert)}: ${alert.message}`),
     ...run.leftovers.map((process) => `- ${describeProcess(process, now)}`),
     ...run.notes.map((note) => `? ${note}`),
   ];
@@ -62,7 +60,7 @@ export async function history({ json, limit }: { json?: boolean; limit: string }
   // The files are the history. The monitor is needed only to close what has ended since it last looked.
   if (liveIds().length > 0 || statOf(LOOP_FOLDER))
     await withFolder(() => null).catch((error: unknown) => warn([messageOf(error)]));
-  const { runs, problems } = readHistory({ limit: Number(limit) || Infinity, offset: 0, filter: '' });
+  const { runs, problems } = readRuns(endedIds(), Number(limit) || Infinity);
   warn(problems);
   const row = (run: Run) => {
     const ended = new Date(run.end?.at ?? run.startedAt);

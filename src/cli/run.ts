@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
-import { LONGEST_DURATION, parseDuration } from '../core/duration';
-import { UserError } from '../core/errors';
-import { judgedLimits, type LimitName, LIMITS, parseLimits } from '../core/limits';
+import { LONGEST_DURATION, parseDuration } from '../core/model/duration';
+import { UserError } from '../core/model/errors';
+import { judgedLimits, type LimitName, LIMITS, parseLimits } from '../core/model/limits';
 import { launch } from '../controller/launch';
 import { planRun, type RunOptions } from '../controller/plan';
 import { say } from '../controller/terminal';
@@ -15,9 +15,9 @@ export type RunFlags = Partial<Record<LimitName | 'name' | 'profile' | 'grace' |
 export async function run(command: string[], flags: RunFlags): Promise<number> {
   const plan = planRun(readOptions(command, flags));
   const { id, harness, limits } = plan.record;
-  const needRecords = judgedLimits(limits).filter((name) => name !== 'idleTimeout' && name !== 'maxTurnDuration');
-  if (harness === 'other' && needRecords.length > 0) {
-    const names = needRecords.map((name) => LIMITS[name].flag).join(', ');
+  const needTranscript = judgedLimits(limits).filter((name) => name !== 'idleTimeout' && name !== 'maxTurnDuration');
+  if (harness === 'other' && needTranscript.length > 0) {
+    const names = needTranscript.map((name) => LIMITS[name].flag).join(', ');
     say(`${names} cannot be measured unless this command starts a known harness or writes to $STALLWATCH_EVENTS.`);
   }
   if (flags.detach) {

@@ -1,7 +1,7 @@
 // A controller for a run that is already there: one being adopted, one whose controller has died or is suspended,
 // or the leftovers of one that has ended.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Identity, identityOf, isSame, type RunRecord } from '../core/record';
+import { type Identity, identityOf, isSame, type RunRecord } from '../core/model/record';
 import { claim } from '../store/claims';
 import { runFile } from '../store/paths';
 import { readRecord, readSecrets } from '../store/records';
@@ -18,12 +18,12 @@ import { send } from './sweep';
 export async function attach(id: string): Promise<void> {
   const before = readRecord(id);
   const holder = before && locate(before.place) === 'here' ? findProcess(before.controller) : null;
-  if (!before || before.released || locate(before.place) !== 'here' || (holder && !holder.stopped)) return;
+  if (before?.phase !== 'held' || locate(before.place) !== 'here' || (holder && !holder.stopped)) return;
   // With a disk that takes no claim, two controllers are better than none.
   const claimed = attempt(() => claim(runFile(id, 'claims'), holder));
   // Another may have come, finished and gone since the first read.
   const record = readRecord(id);
-  if (claimed === false || !record || record.released) return;
+  if (claimed === false || record?.phase !== 'held') return;
 
   const held = new HeldRecord(
     record,

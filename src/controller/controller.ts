@@ -1,13 +1,13 @@
 // Holds one run's deadline, carries out stops, and records how the run ended.
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { changeDeadline, deadlineIn } from '../core/deadline';
-import { formatDuration } from '../core/duration';
-import type { EndingEvent } from '../core/ending';
-import { UserError } from '../core/errors';
-import { isSame, type RunRecord } from '../core/record';
-import type { EndReason } from '../core/run';
-import type { Order, OrderResult } from '../protocol/orders';
+import { changeDeadline, changeRunLimits, deadlineIn } from '../core/model/deadline';
+import { formatDuration } from '../core/model/duration';
+import type { EndingEvent } from '../core/model/ending';
+import { UserError } from '../core/model/errors';
+import { type Deadline, type EndReason, isSame, type RunRecord } from '../core/model/record';
+import type { Order } from '../core/model/orders';
+import type { OrderResult } from '../protocol/messages';
 import { capLog } from '../store/log';
 import { runFile } from '../store/paths';
 import { liveRecords, readSampled } from '../store/records';
@@ -34,7 +34,7 @@ export class Controller {
   relay: Relay | null = null;
   private readonly timer = new DeadlineTimer(
     () => this.record.deadline?.due ?? Infinity,
-    (slept) => this.unlessReplaced(() => this.tick(slept)),
+    (slept) => this.unlessReplaced(() => this.wake(slept)),
   );
   private onStop: () => void = () => undefined;
   private afterExit: () => void = () => undefined;
@@ -60,7 +60,7 @@ export class Controller {
   /** Returns when the run has an end: its top process has gone by itself, or a stop has been verified. */
   async superviseTop(gone: Promise<Exit>): Promise<void> {
     const stopped = this.whenStopped();
-    this.timer.tick();
+    this.timer.wake();
     if (this.record.end) return;
     const exit = await Promise.race([gone, stopped]);
     // A signal to the whole group, as when a terminal closes, can end the harness before it reaches us.
@@ -96,7 +96,7 @@ export class Controller {
 
   /** Gives the run up: for good, or to the next controller if leftovers remain. */
   async release(): Promise<void> {
-    this.held.update(this.hasLeftovers() || this.record.finally?.lingers ? { controller: null } : { released: true });
+    this.held.update(this.hasLeftovers() || this.record.finally?.lingers ? { controller: null } : { phase: 'ended' });
     this.swept = true;
     if (!this.record.relay && !this.record.finally?.lingers) attempt(() => rmSync(runFile(this.record.id, 'secrets')));
     this.capLog();
@@ -110,7 +110,7 @@ export class Controller {
     });
   }
 
-  private tick(slept: number): void {
+  private wake(slept: number): void {
     if (slept > 0) this.held.update({ slept: this.record.slept + slept });
     const { deadline, grace, stopping } = this.record;
     if (!deadline || stopping || this.swept || elapsed() < deadline.due) return this.capLog();
@@ -185,8 +185,11 @@ export class Controller {
         return null;
       case 'ttl':
         if (stopping || this.swept) throw new UserError('The run is already being stopped.');
-        this.held.update({ deadline: withinOuterRun(this.record, changeDeadline(deadline, order.change, moment())) });
-        this.timer.tick();
+        this.setDeadline(withinOuterRun(this.record, changeDeadline(deadline, order.change, moment())));
+        return null;
+      case 'limits':
+        if (stopping || this.swept) throw new UserError('The run is already being stopped.');
+        this.held.update({ limits: changeRunLimits(this.record, order.changes) });
         return null;
       case 'stop-tool': {
         const forceDue = elapsed() + Math.min(grace, TOOL_GRACE);
@@ -203,6 +206,11 @@ export class Controller {
       case 'reset':
         return !cause && (this.relay?.reset(order.port) ?? false);
     }
+  }
+
+  private setDeadline(deadline: Deadline | null): void {
+    this.held.update({ deadline });
+    this.timer.wake();
   }
 
   private capLog(): void {

@@ -1,6 +1,6 @@
 // `run --detach`: the plan is made here, in the caller's process, and carried out by a controller with no terminal.
 import { openSync } from 'node:fs';
-import { messageOf, UserError } from '../core/errors';
+import { messageOf, UserError } from '../core/model/errors';
 import { LAUNCH_COMMAND, startHelper, thisProgram } from '../protocol/helpers';
 import { readConfig } from '../store/config';
 import { HOME, makeFolder, makeHome, runFile, runFolder } from '../store/paths';

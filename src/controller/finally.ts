@@ -2,8 +2,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FinallyOutcome } from '../core/run';
-import { describeFinally } from '../core/wording';
+import type { FinallyOutcome } from '../core/model/record';
+import { describeFinally } from '../core/present/wording';
 import { elapsed } from '../system/clock';
 import { attempt, statOf } from '../system/files';
 import { finallyMarker, finallyTags, withMarker } from '../system/markers';

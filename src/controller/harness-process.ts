@@ -2,9 +2,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { accessSync, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { EXIT } from '../core/ending';
-import { codeOf, messageOf } from '../core/errors';
-import { quote } from '../core/text';
+import { EXIT } from '../core/model/ending';
+import { codeOf, messageOf } from '../core/model/errors';
+import { quote } from '../core/model/text';
 import { attempt, listFolder, statOf } from '../system/files';
 import { withMarker } from '../system/markers';
 import type { Environment } from '../system/process-reader';

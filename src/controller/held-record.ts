@@ -1,6 +1,6 @@
-import { advanceEnding, type EndingEvent } from '../core/ending';
-import { messageOf } from '../core/errors';
-import { isSame, type RunRecord } from '../core/record';
+import { advanceEnding, type EndingEvent } from '../core/model/ending';
+import { messageOf } from '../core/model/errors';
+import { isSame, type RunRecord } from '../core/model/record';
 import { claimant } from '../store/claims';
 import { HOME, runFile } from '../store/paths';
 import { saveRecord, type Secrets, writeSecrets } from '../store/records';

@@ -2,12 +2,10 @@
 import { writeFileSync } from 'node:fs';
 import { constants, devNull } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nameProcesses } from '../core/alerts';
-import { EXIT, exitCodeFor } from '../core/ending';
-import { judgedLimits } from '../core/limits';
-import { identityOf, type RunRecord } from '../core/record';
-import { isLimitReason } from '../core/run';
-import { describeCause } from '../core/wording';
+import { EXIT, exitCodeFor } from '../core/model/ending';
+import { judgedLimits } from '../core/model/limits';
+import { identityOf, isLimitReason, type RunRecord } from '../core/model/record';
+import { describeCause, nameProcesses } from '../core/present/wording';
 import { ATTACH_COMMAND, startHelper, thisProgram } from '../protocol/helpers';
 import { ensureMonitor } from '../protocol/start-monitor';
 import { runFile } from '../store/paths';
@@ -66,7 +64,7 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
     const finished = runFinally(held);
     await Promise.all([finished, controller.guardLeftovers(finished)]);
     await controller.release();
-    if (!held.value.released) startHelper(thisProgram(), [ATTACH_COMMAND, id]);
+    if (held.value.phase === 'held') startHelper(thisProgram(), [ATTACH_COMMAND, id]);
     record = held.value;
   } catch (error) {
     if (!(error instanceof Replaced)) throw error;

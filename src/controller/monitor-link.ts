@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UserError } from '../core/errors';
+import { UserError } from '../core/model/errors';
 import type { MonitorClient } from '../protocol/client';
 import { thisProgram } from '../protocol/helpers';
-import type { Order, OrderResult } from '../protocol/orders';
+import type { Order } from '../core/model/orders';
+import type { OrderResult } from '../protocol/messages';
 import { type HeldRecord, Replaced } from './held-record';
 
 const LONGEST_RETRY = 30_000;
@@ -27,7 +28,7 @@ export class MonitorLink {
   async keep(): Promise<void> {
     const [{ connectToMonitor }, { orderSchema }] = await Promise.all([
       import('../protocol/client'),
-      import('../protocol/orders'),
+      import('../core/model/orders'),
     ]);
     for (let pause = 100; this.open; pause = Math.min(pause * 2, LONGEST_RETRY)) {
       try {

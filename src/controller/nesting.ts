@@ -1,5 +1,5 @@
-import { deadlineIn, type Moment, nestBudget } from '../core/deadline';
-import { type Deadline, isSame, type RunRecord } from '../core/record';
+import { deadlineIn, type Moment, nestBudget } from '../core/model/deadline';
+import { type Deadline, isSame, type RunRecord } from '../core/model/record';
 import { liveRecords, readRecord } from '../store/records';
 import { moment } from '../system/clock';
 import { attempt } from '../system/files';
@@ -33,7 +33,7 @@ export function findOuterRun(now: Moment): { id: string | null; left: number | u
 /** A changed deadline, brought inside the outer run's. */
 export function withinOuterRun({ parent, grace }: RunRecord, wanted: Deadline | null): Deadline | null {
   const outer = parent === null ? null : attempt(() => readRecord(parent));
-  if (!outer?.deadline || outer.released) return wanted;
+  if (!outer?.deadline || outer.phase !== 'held') return wanted;
   const now = moment();
   const { ttl } = nestBudget(undefined, grace, Math.max(0, outer.deadline.due - now.elapsed));
   return wanted && wanted.due <= now.elapsed + ttl ? wanted : deadlineIn(ttl, now);

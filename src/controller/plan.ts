@@ -1,11 +1,11 @@
 // Everything about a run that is decided before it starts, its deadline first of all.
 import { basename } from 'node:path';
-import { deadlineIn, nestBudget } from '../core/deadline';
-import { formatDuration } from '../core/duration';
-import { type Limits, STREAM_LIMITS } from '../core/limits';
-import { DEFAULT_GRACE, FORMAT, newRecord, type RunRecord } from '../core/record';
-import { plainText } from '../core/text';
-import { recognise } from '../harnesses/programs';
+import { deadlineIn, nestBudget } from '../core/model/deadline';
+import { formatDuration } from '../core/model/duration';
+import { type Limits, STREAM_LIMITS } from '../core/model/limits';
+import { DEFAULT_GRACE, newRecord, type RunRecord } from '../core/model/record';
+import { plainText } from '../core/model/text';
+import { recognise } from '../harnesses/recognise';
 import { newRunId, type Secrets } from '../store/records';
 import { moment } from '../system/clock';
 import { statOf, workingFolder } from '../system/files';
@@ -38,7 +38,7 @@ const NOT_INHERITED = /^(ELECTRON_RUN_AS_NODE|STALLWATCH_(RUN|DEADLINE|EVENTS|EN
 export function planRun(options: RunOptions): Plan {
   const { command, limits } = options;
   const now = moment();
-  const harness = recognise(command);
+  const harness = recognise(command)?.harness;
   const outer = findOuterRun(now);
   const own = { ttl: limits.ttl, grace: options.grace ?? harness?.grace ?? DEFAULT_GRACE };
   const { ttl, grace } = outer?.left === undefined ? own : nestBudget(own.ttl, own.grace, outer.left);
@@ -49,6 +49,7 @@ export function planRun(options: RunOptions): Plan {
     );
   }
   const record = newRecord({
+    phase: 'held',
     id: newRunId(),
     name: plainText(options.name?.trim() || options.profile || programName(command) || 'run', 100),
     harness: harness?.name ?? 'other',
@@ -70,7 +71,7 @@ export function planRun(options: RunOptions): Plan {
     relay: options.relay || STREAM_LIMITS.some((name) => name in limits),
   });
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name)));
-  return { record, secrets: { format: FORMAT, env, finally: options.finally, relay: null }, command };
+  return { record, secrets: { format: 1, env, finally: options.finally, relay: null }, command };
 }
 
 /** A command given by mistake as one word, or after `KEY=value`, must not bring a key into the history. */

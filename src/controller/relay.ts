@@ -3,8 +3,8 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { RequestError, Server } from 'proxy-chain';
 import { getProxyForUrl } from 'proxy-from-env';
-import { type Meter, newMeter, noteDownload, noteUpload } from '../core/exchange';
-import type { Traffic } from '../core/stream';
+import { type Meter, newMeter, noteDownload, noteUpload } from '../core/activity/exchange';
+import type { Traffic } from '../core/activity/stream';
 import { RELAY_USER } from '../protocol/helpers';
 import type { Secrets } from '../store/records';
 import type { Environment } from '../system/process-reader';
@@ -58,7 +58,7 @@ export class Relay {
     return [...this.tunnels.values()].map((meter) => meter.traffic);
   }
 
-  /** A reset, and not a clean close, which Gemini CLI takes for the end of the answer. */
+  /** A reset, and not a clean close, which a harness can take for the end of the answer. */
   reset(port: number): boolean {
     const client = [...this.tunnels.keys()].find((each) => each.remotePort === port);
     client?.resetAndDestroy();

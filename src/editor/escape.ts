@@ -1,5 +1,5 @@
 // Text from users and agents, made to stay text in each place where the editor would read markup in it.
-import { plainText } from '../core/text';
+import { plainText } from '../core/model/text';
 
 /** For the status bar, quick picks and terminal tabs, where `$(name)` draws an icon. */
 export function asLabel(text: string, maxLength?: number): string {

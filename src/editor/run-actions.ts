@@ -1,5 +1,5 @@
 // What can be done to a run, and when. The tree's menus, the pickers and the notifications all follow this table.
-import type { Run } from '../core/run';
+import type { Run } from '../core/model/run';
 import { concernOf, pendingDeadline, type Outlook } from './scene';
 
 interface RunAction {

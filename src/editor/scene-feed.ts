@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { SECOND } from '../core/duration';
-import type { Run } from '../core/run';
+import { SECOND } from '../core/model/duration';
+import type { Run } from '../core/model/run';
 import { isUnder } from '../store/paths';
 import type { MonitorLink } from './backend/monitor-link';
 import type { Scene } from './scene';

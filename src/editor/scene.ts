@@ -1,6 +1,7 @@
 // What one window knows at one moment, and which runs matter most in it. Every view is a function of a scene.
-import { SECOND } from '../core/duration';
-import { type Alert, ALERT_KINDS, type Run, standingAlerts, withoutJoinedLoops } from '../core/run';
+import { SECOND } from '../core/model/duration';
+import { ALERT_KINDS } from '../core/model/alert-kinds';
+import { type Alert, type Run, standingAlerts, withoutJoinedLoops } from '../core/model/run';
 
 export type Link = { state: 'connecting' | 'connected' | 'reconnecting' } | { state: 'failed'; reason: string };
 

@@ -1,5 +1,5 @@
 import type * as vscode from 'vscode';
-import { MINUTE } from '../core/duration';
+import { MINUTE } from '../core/model/duration';
 
 const KEY = 'snoozedUntil';
 const LENGTH = 30 * MINUTE;

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import type { Run } from '../core/run';
+import type { Run } from '../core/model/run';
 
 /** Finds which of this window's terminals a run is in. */
 export class Terminals implements vscode.Disposable {

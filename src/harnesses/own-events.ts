@@ -1,9 +1,11 @@
 // The events that any harness can append to $STALLWATCH_EVENTS.
 import * as z from 'zod/mini';
-import type { Event } from '../core/events';
-import { quote } from '../core/text';
-import { type Emit, type Format, type Reading, readWith, type RowReader } from './harness';
-import { bareName, fieldOf, looseAmount, looseFlag, looseText, looseTime, spelt } from './spelling';
+import type { Emit, Event } from '../core/model/events';
+import { quote } from '../core/model/text';
+import type { Format, Reading, RowReader } from './adapter';
+import { DESCRIPTORS } from './descriptors';
+import { readWith } from './rows';
+import { bareName, fieldOf, looseAmount, looseFlag, looseText, looseTime, spelt } from '../core/model/spelling';
 
 const TYPES = [
   ...['turn-start', 'turn-end', 'request-start', 'request-end', 'tool-start', 'tool-end'],
@@ -22,7 +24,15 @@ const plainSchema = spelt({ at });
 const turnSchema = spelt({ at, human: z._default(looseFlag, true) });
 const toolStartSchema = spelt({ at, id: text, name: text, input: anything });
 const toolEndSchema = spelt({ at, id: text, output: anything, error: anything });
-const usageSchema = spelt({ at, id: text, input: amount, output: amount, cacheRead: amount, cacheWrite: amount });
+const usageSchema = spelt({
+  at,
+  id: text,
+  model: text,
+  input: amount,
+  output: amount,
+  cacheRead: amount,
+  cacheWrite: amount,
+});
 const retrySchema = spelt({ at, inMs: amount });
 const waitSchema = spelt({ at, reason: text });
 
@@ -75,7 +85,7 @@ class EventReader implements RowReader {
         return readWith(plainSchema, row, ({ at = now }) => emit({ type, at }));
       case 'tool-start':
         return readWith(toolStartSchema, row, ({ at = now, id = '', name = 'tool', input }) =>
-          emit({ type, at, id, name, input }),
+          emit({ type, at, id, name, input, waits: DESCRIPTORS.some(({ waitingTools }) => waitingTools?.test(name)) }),
         );
       case 'tool-end':
         return readWith(toolEndSchema, row, ({ at = now, id = '', output, error }) => {
@@ -90,7 +100,9 @@ class EventReader implements RowReader {
           });
         });
       case 'usage':
-        return readWith(usageSchema, row, ({ at = now, id, ...tokens }) => emit({ type, at, id, tokens }));
+        return readWith(usageSchema, row, ({ at = now, id, model, ...tokens }) =>
+          emit({ type, at, id, model, tokens }),
+        );
       case 'retry':
         return readWith(retrySchema, row, ({ at = now, inMs }) => emit({ type, at, inMs }));
       case 'needs-you':

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { UserError } from '../core/errors';
+import { UserError } from '../core/model/errors';
 import { HOME, makeFolder, PATHS } from '../store/paths';
 import { placeName } from '../system/place';
 

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import * as rpc from 'json-rpc-2.0';
-import { messageOf, UserError } from '../core/errors';
+import { messageOf, UserError } from '../core/model/errors';
 import { JsonLines } from '../system/json-lines';
 
 const REFUSED = 1;

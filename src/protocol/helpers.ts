@@ -2,7 +2,7 @@
 import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import { parse } from 'node:path';
 import { HOME } from '../store/paths';
-import { withoutMarker } from '../system/markers';
+import { isMark, withoutMarker } from '../system/markers';
 
 /** How to run the CLI. */
 export interface Program {
@@ -20,7 +20,7 @@ export const RELAY_USER = 'stallwatch';
 /** A helper does a little work now and then. Optimising it, or giving it room for much garbage, costs more than it saves. */
 const NODE_FLAGS = ['--no-opt', '--max-semi-space-size=2'];
 
-const RUN_VARIABLES = /^(STALLWATCH_(RUN|DEADLINE|EVENTS|TTL|END_REASON)|CLAUDE_PID|CODEX_THREAD_ID|OPENCODE_PID)$/;
+const RUN_VARIABLES = /^STALLWATCH_(RUN|DEADLINE|EVENTS|TTL|END_REASON)$/;
 
 /** The CLI that this process is. */
 export function thisProgram(): Program {
@@ -30,7 +30,7 @@ export function thisProgram(): Program {
 /** Starts the CLI detached, with no run's markers, in a folder that cannot be unmounted under it. */
 export function startHelper(program: Program, args: string[], stdio: StdioOptions = 'ignore'): ChildProcess {
   const inherited = Object.entries(process.env).filter(
-    ([name, value]) => !RUN_VARIABLES.test(name) && !value?.startsWith(`http://${RELAY_USER}:`),
+    ([name, value]) => !RUN_VARIABLES.test(name) && !isMark(name) && !value?.startsWith(`http://${RELAY_USER}:`),
   );
   const env = { ...Object.fromEntries(inherited), STALLWATCH_HOME: HOME, ELECTRON_RUN_AS_NODE: '1' };
   const [command = '', ...rest] = withoutMarker([program.node, ...NODE_FLAGS, program.script, ...args]);

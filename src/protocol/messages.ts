@@ -1,10 +1,11 @@
 // The JSON-RPC messages between the monitor and its clients: editors, the CLI and controllers.
 import * as z from 'zod/mini';
-import { recordSchema } from '../core/record';
-import type { ReportedRun } from '../core/report';
-import type { Alert, Run, RunProcess } from '../core/run';
-import { traceSpecSchema } from '../core/settings';
-import { deadlineChange } from './orders';
+import type { Traffic } from '../core/activity/stream';
+import { limitsSchema } from '../core/model/limits';
+import type { ReportedRun } from '../core/present/report';
+import type { Alert, Run, RunProcess } from '../core/model/run';
+import { traceSpecSchema } from '../core/model/settings';
+import { deadlineChange } from '../core/model/orders';
 
 /** An id, a unique prefix of one, a name, or `pid:N`. */
 const run = z.string();
@@ -23,12 +24,14 @@ export const REQUESTS = {
   /** Answers when the stop is verified, and fails with the survivors' names if it is not. */
   stop: z.object({ run, when: z.enum(['gracefully', 'now', 'after-turn']) }),
   ttl: z.object({ run, change: deadlineChange }),
+  /** Changes any limits that need no relay. 0 turns one off. */
+  limit: z.object({ run, changes: limitsSchema }),
   retry: z.object({ run }),
   delete: z.object({ run }),
   /** The user's processes that this client may attach to. */
   processes: z.object({}),
-  /** A controller announces its run, and again whenever the record changes. */
-  control: z.object({ record: recordSchema }),
+  /** A controller announces its run, and again whenever the record changes. It may be of an older format. */
+  control: z.object({ record: z.looseObject({ format: z.number() }) }),
 };
 
 export interface Snapshot {
@@ -49,6 +52,7 @@ export interface Results {
   report: ReportedRun;
   stop: Run;
   ttl: Run;
+  limit: Run;
   retry: Run;
   delete: null;
   processes: (RunProcess & { cwd: string | null })[];
@@ -57,6 +61,9 @@ export interface Results {
 
 export type Method = keyof typeof REQUESTS;
 export type Params<M extends Method> = z.infer<(typeof REQUESTS)[M]>;
+
+/** A controller's answer: the relay's connections for `traffic`, whether there was one to `reset`, and otherwise null. */
+export type OrderResult = Traffic[] | boolean | null;
 
 /** Something to tell the user once. The monitor sends it to one window. */
 export interface Notice {

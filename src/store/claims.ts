@@ -2,8 +2,8 @@
 // counts. Creating the next number is atomic, so of all who find the holder gone, one succeeds.
 import { linkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../core/errors';
-import { type Identity, identityOf, identitySchema, isSame } from '../core/record';
+import { codeOf } from '../core/model/errors';
+import { type Identity, identityOf, identitySchema, isSame } from '../core/model/record';
 import { listFolder, readJson } from '../system/files';
 import { findProcess, self } from '../system/processes';
 import { makeFolder } from './paths';

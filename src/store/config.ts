@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod/mini';
-import { codeOf, messageOf, UserError } from '../core/errors';
-import { FORMAT } from '../core/record';
-import { parseSettings, type SettingName, type Settings } from '../core/settings';
+import { codeOf, messageOf, UserError } from '../core/model/errors';
+import { parseSettings, type SettingName, type Settings } from '../core/model/settings';
 import { replaceFile } from '../system/files';
 import { makeHome, PATHS } from './paths';
 
@@ -31,7 +30,7 @@ export function readConfig(): { settings: Settings; problems: string[] } {
 
 /** Sets these keys, removes those that are undefined, and keeps the rest. A broken file is left as it is. */
 export function updateConfig(changes: Partial<Record<SettingName, unknown>>): void {
-  const before = { format: FORMAT, ...readRaw() };
+  const before = { format: 1, ...readRaw() };
   const text = JSON.stringify({ ...before, ...changes }, null, 2);
   if (text === JSON.stringify(before, null, 2)) return;
   makeHome();

@@ -1,12 +1,10 @@
-import { UserError } from '../core/errors';
-import { quote } from '../core/text';
-import { attempt } from '../system/files';
-import { endedIds } from './history';
-import { readRecord } from './records';
+import { UserError } from '../core/model/errors';
+import { quote } from '../core/model/text';
+import { endedIds, readSummaries } from './history';
 
 /**
  * The id that a user means by an id, a name or a unique prefix. A name means its live run, or else its latest.
- * `live` are the runs that have not ended.
+ * `live` are the runs that have not ended. For the monitor.
  */
 export function findRunId(wanted: string, live: { id: string; name: string }[]): string {
   const id = wanted.trim().toLowerCase();
@@ -22,7 +20,7 @@ export function findRunId(wanted: string, live: { id: string; name: string }[]):
   const prefixed = [...new Set([...live.map((run) => run.id), ...ended])].filter((each) => id && each.startsWith(id));
   const found =
     only(named, 'names several live runs') ??
-    ended.find((each) => attempt(() => readRecord(each))?.name === wanted) ??
+    readSummaries(ended, true).find(({ name }) => name === wanted)?.id ??
     only(prefixed, 'begins the ids of several runs');
   if (!found) throw new UserError(`No run has the id or name ${quote(wanted)}. For any process, write pid:N.`);
   return found;

@@ -1,26 +1,30 @@
-// Ended runs. The index is the names in one folder, `ENDED_MS-ID-KILOBYTES`, so a page of history reads only its own runs.
+// Ended runs and loops. They are ordered by the names in one folder, `ENDED_MS-ID-KILOBYTES`, so that a page of history
+// reads only its own runs.
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../core/errors';
-import type { RunRecord } from '../core/record';
-import { newSeen, type Seen } from '../core/seen';
-import type { Run } from '../core/run';
-import type { Settings } from '../core/settings';
-import { viewRun } from '../core/view';
+import { type Account, newAccount } from '../core/model/account';
+import { messageOf } from '../core/model/errors';
+import { isLoopId } from '../core/model/loop';
+import type { RunRecord } from '../core/model/record';
+import type { Run } from '../core/model/run';
+import type { Settings } from '../core/model/settings';
+import { viewLoop, viewRun } from '../core/present/view';
 import { moment } from '../system/clock';
 import { attempt, listFolder, statOf } from '../system/files';
 import { viewProcess } from '../system/members';
 import { locate } from '../system/place';
 import { findProcess } from '../system/processes';
+import { readAccount } from './accounts';
+import { readLoop } from './loops';
 import { makeFolder, PATHS, runFile, runFolder } from './paths';
 import { liveIds, readRecord, unlistLive } from './records';
-import { readSeen } from './seen';
+import { addToIndex, readIndex, removeFromIndex, type Summary } from './summaries';
 
 interface HistoryEntry {
   id: string;
   endedAt: number;
   kilobytes: number;
-  /** Its name in the index. */
+  /** Its name in the folder. */
   file: string;
 }
 
@@ -37,36 +41,54 @@ function listClosed(): HistoryEntry[] {
 /** Moves an ended run into the history, and removes what it kept only while it lived. */
 export function closeRun(id: string, endedAt: number): void {
   for (const file of ['events', 'secrets'] as const) rmSync(runFile(id, file), { force: true });
-  const bytes = listFolder(runFolder(id)).reduce(
-    (sum, name) => sum + (statOf(join(runFolder(id), name))?.size ?? 0),
-    0,
-  );
+  const sizes = listFolder(runFolder(id)).map((name) => statOf(join(runFolder(id), name))?.size ?? 0);
+  const kilobytes = Math.ceil(sizes.reduce((sum, size) => sum + size, 0) / 1024);
   makeFolder(PATHS.ended);
-  writeFileSync(join(PATHS.ended, `${Math.round(endedAt)}-${id}-${Math.ceil(bytes / 1024)}`), '', { mode: 0o600 });
+  writeFileSync(join(PATHS.ended, `${Math.round(endedAt)}-${id}-${kilobytes}`), '', { mode: 0o600 });
+  addToIndex([attempt(() => summarise(id)) ?? []].flat());
   unlistLive(id);
 }
 
-/** A run as its files have it. Throws if its record is corrupt, and is null if there is none. */
+/** A run or a loop as its files have it. Throws if its record is corrupt, and is null if there is none. */
 export function readRun(id: string): Run | null {
+  return readWhole(id)?.run ?? null;
+}
+
+function readWhole(id: string): { run: Run; account: Account | null } | null {
+  if (isLoopId(id)) {
+    const loop = readLoop(id);
+    return loop && { run: viewLoop(loop), account: null };
+  }
   const record = readRecord(id);
   if (!record) return null;
-  let seen: Seen;
+  let account: Account;
   try {
-    seen = readSeen(id) ?? newSeen();
+    account = readAccount(id) ?? newAccount();
   } catch (error) {
-    seen = { ...newSeen(), notes: [messageOf(error)] };
+    account = { ...newAccount(), notes: [{ is: 'worded', text: messageOf(error) }] };
   }
   const now = moment();
-  const processes = aliveMembers(record, seen).map((member) => viewProcess(member, now));
-  return viewRun(record, seen, { processes, log: logOf(record) }, now);
+  const processes = aliveMembers(record, account).map((member) => viewProcess(member, now));
+  return { run: viewRun(record, account, { processes, log: logOf(record) }, now), account };
+}
+
+function summarise(id: string): Summary | null {
+  const { run, account } = readWhole(id) ?? {};
+  if (!run?.end) return null;
+  const { name, harness, cwd, tokens, end } = run;
+  const sessions: Summary['sessions'] = (account?.sessions ?? []).flatMap((session) =>
+    session.id && session.until !== null ? [[session.harness, session.id, session.until]] : [],
+  );
+  const [startedAt, endedAt] = [Date.parse(run.startedAt), Date.parse(end.at)];
+  return { format: 1, id, name, harness, cwd, reason: end.reason, startedAt, endedAt, tokens, sessions };
 }
 
 export function logOf({ id, detached }: RunRecord): string | null {
   return detached ? runFile(id, 'log') : null;
 }
 
-function aliveMembers(record: RunRecord, seen: Seen) {
-  const known = new Map([...seen.members, ...record.members].map((member) => [member.pid, member]));
+function aliveMembers(record: RunRecord, account: Account) {
+  const known = new Map([...account.members, ...record.members].map((member) => [member.pid, member]));
   if (known.size === 0 || locate(record.place) !== 'here') return [];
   return [...known.values()].flatMap((member) => {
     const info = findProcess(member);
@@ -74,54 +96,69 @@ function aliveMembers(record: RunRecord, seen: Seen) {
   });
 }
 
-/** The ids of all ended runs, newest first, those that still have leftovers included. */
-export function endedIds(): string[] {
+/** The ids of the runs that have ended since a time, newest first, those that still have leftovers included. */
+export function endedIds(since = -Infinity): string[] {
   const open = liveIds().flatMap((id) => {
     const endedAt = attempt(() => readRecord(id))?.end?.at;
     return endedAt === undefined ? [] : { id, endedAt };
   });
-  return [...new Set([...open, ...listClosed()].sort((a, b) => b.endedAt - a.endedAt).map(({ id }) => id))];
+  const entries = [...open, ...listClosed()].filter(({ endedAt }) => endedAt >= since);
+  return [...new Set(entries.sort((a, b) => b.endedAt - a.endedAt).map(({ id }) => id))];
 }
 
-export interface HistoryPage {
-  runs: Run[];
-  problems: string[];
+/** Those runs' summaries, but for any that cannot be read. The monitor may `mend` the index with what it lacked. */
+export function readSummaries(ids: string[], mend: boolean): Summary[] {
+  const index = readIndex();
+  const live = new Set(liveIds());
+  const lacking = ids.filter((id) => !index.has(id)).flatMap((id) => attempt(() => summarise(id)) ?? []);
+  if (mend) addToIndex(lacking.filter(({ id }) => !live.has(id)));
+  for (const summary of lacking) index.set(summary.id, summary);
+  return ids.flatMap((id) => index.get(id) ?? []);
 }
 
-export function readHistory({ limit, offset, filter }: { limit: number; offset: number; filter: string }): HistoryPage {
-  const page: HistoryPage = { runs: [], problems: [] };
+/** The ids of the ended runs that have this text in their id, name, harness, folder or ending. For the monitor. */
+export function filterHistory(filter: string): string[] {
   const wanted = filter.toLowerCase();
-  let skipped = 0;
-  for (const id of endedIds()) {
-    if (page.runs.length >= limit) break;
-    if (wanted === '' && skipped++ < offset) continue;
+  if (wanted === '') return endedIds();
+  const fits = ({ id, name, harness, cwd, reason }: Summary) =>
+    [id, name, harness, cwd, reason].join('\n').toLowerCase().includes(wanted);
+  return readSummaries(endedIds(), true)
+    .filter(fits)
+    .map(({ id }) => id);
+}
+
+/** The first `limit` of these runs that can be read, and what is wrong with those before them that cannot. */
+export function readRuns(ids: string[], limit: number): { runs: Run[]; problems: string[] } {
+  const runs: Run[] = [];
+  const problems: string[] = [];
+  for (const id of ids) {
+    if (runs.length >= limit) break;
     try {
       const run = readRun(id);
-      if (!run?.end) continue;
-      const words = [run.id, run.name, run.harness, run.cwd, run.end.reason].join('\n').toLowerCase();
-      if (wanted === '' || (words.includes(wanted) && skipped++ >= offset)) page.runs.push(run);
+      if (run?.end) runs.push(run);
     } catch (error) {
-      page.problems.push(messageOf(error));
+      problems.push(messageOf(error));
     }
   }
-  return page;
+  return { runs, problems };
 }
 
-/** A loop's id follows from its trace, so its empty folder stays to say that it has been in the history once. */
-export function deleteRun(id: string, isLoop: boolean): void {
+export function deleteRun(id: string): void {
   rmSync(runFolder(id), { force: true, recursive: true });
-  if (isLoop) makeFolder(runFolder(id));
   for (const entry of listClosed()) if (entry.id === id) rmSync(join(PATHS.ended, entry.file), { force: true });
+  removeFromIndex(new Set([id]));
 }
 
 /** Deletes the oldest runs past either cap. The newest always stays. */
 export function pruneHistory({ historyMaxRuns, historyMaxMegabytes }: Settings): void {
   let kilobytes = 0;
-  listClosed().forEach((entry, index) => {
+  const past = listClosed().filter((entry, index) => {
     kilobytes += entry.kilobytes;
-    const fits = index < (historyMaxRuns || Infinity) && kilobytes <= (historyMaxMegabytes || Infinity) * 1024;
-    if (fits || index === 0) return;
-    rmSync(runFolder(entry.id), { force: true, recursive: true });
-    rmSync(join(PATHS.ended, entry.file), { force: true });
+    return index > 0 && (index >= (historyMaxRuns || Infinity) || kilobytes > (historyMaxMegabytes || Infinity) * 1024);
   });
+  for (const { id, file } of past) {
+    rmSync(runFolder(id), { force: true, recursive: true });
+    rmSync(join(PATHS.ended, file), { force: true });
+  }
+  removeFromIndex(new Set(past.map(({ id }) => id)));
 }

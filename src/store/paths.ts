@@ -14,13 +14,16 @@ export const PATHS = {
   live: join(HOME, 'live'),
   /** An empty file for each ended run, whose name orders the history. */
   ended: join(HOME, 'ended'),
+  /** A line for each ended run, for filters and totals. */
+  index: join(HOME, 'ended.jsonl'),
   /** Copies of the CLI that outlast an update of the extension. */
   bin: join(HOME, 'bin'),
 };
 
 const RUN_FILES = {
   record: 'run.json',
-  seen: 'seen.json',
+  account: 'seen.json',
+  loop: 'loop.json',
   timeline: 'timeline.jsonl',
   events: 'events.jsonl',
   secrets: 'private.json',

@@ -1,13 +1,25 @@
 // A run's own files. Each has one writer, and is replaced whole.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { codeOf, messageOf, UserError } from '../core/errors';
-import { FORMAT, recordSchema, type RunRecord, type Sampled, sampledSchema } from '../core/record';
+import { RECORD_FORMAT, recordSchema, type RunRecord, type Sampled, sampledSchema } from '../core/model/record';
 import { attempt, listFolder, replaceFile, statOf } from '../system/files';
 import { locate } from '../system/place';
+import { NewerFormat, readStored, readUnchecked, type StoredFormat } from './formats';
 import { makeFolder, makeHome, PATHS, runFile, runFolder } from './paths';
 
+export const RECORD: StoredFormat<RunRecord> = {
+  version: RECORD_FORMAT,
+  schema: recordSchema,
+  upgrades: {
+    1(old) {
+      const { released, ...rest } = z.looseObject({ released: z.boolean(), end: z.unknown() }).parse(old);
+      return { ...rest, format: 2, phase: !released ? 'held' : rest.end ? 'ended' : 'watched' };
+    },
+  },
+};
+
+/** None is `LOOP_ID_PREFIX`. */
 const ID_LETTERS = 'abcdefghjkmnpqrstuvwxyz';
 
 /** Six characters. It begins with a letter, so that it is never taken for a number. */
@@ -27,40 +39,28 @@ export function saveRecord(record: RunRecord): void {
     makeFolder(runFolder(record.id));
     makeFolder(PATHS.live);
   }
-  writeRecord(record);
+  replaceFile(runFile(record.id, 'record'), JSON.stringify(record));
   if (!listed) writeFileSync(join(PATHS.live, record.id), '', { mode: 0o600 });
 }
 
-export function writeRecord(record: RunRecord): void {
-  replaceFile(runFile(record.id, 'record'), JSON.stringify(record));
-}
-
-const versionSchema = z.object({ format: z.number() });
-
-/** Null if there is no such file. One that is corrupt or of a newer format is an error that names it. */
-export function readStored<T>(path: string, schema: z.ZodMiniType<T>): T | null {
-  let value: unknown;
+/** Saves a record whose file is missing, corrupt or `isStale`. One of a newer format is left as it is. */
+export function restoreRecord(record: RunRecord, isStale: (stored: RunRecord) => boolean): void {
   try {
-    value = JSON.parse(readFileSync(path, 'utf8'));
+    const stored = readRecord(record.id);
+    if (stored && !isStale(stored)) return;
   } catch (error) {
-    if (codeOf(error) === 'ENOENT') return null;
-    throw new UserError(
-      `${path} cannot be read: ${error instanceof SyntaxError ? 'it is corrupt' : messageOf(error)}.`,
-    );
+    if (error instanceof NewerFormat) return;
   }
-  const parsed = schema.safeParse(value);
-  if (parsed.success) return parsed.data;
-  const format = versionSchema.safeParse(value).data?.format ?? FORMAT;
-  const why = format > FORMAT ? `it has format ${format}, from a newer Stallwatch` : 'it is corrupt';
-  throw new UserError(`${path} cannot be read: ${why}.`);
+  saveRecord(record);
 }
 
 export function readRecord(id: string): RunRecord | null {
-  return readStored(runFile(id, 'record'), recordSchema);
+  return readStored(runFile(id, 'record'), RECORD);
 }
 
+/** These fields of an account are the same in every format, so that a controller can outlive an upgrade. */
 export function readSampled(id: string): Sampled | null {
-  return readStored(runFile(id, 'seen'), sampledSchema);
+  return sampledSchema.safeParse(readUnchecked(runFile(id, 'account'))).data ?? null;
 }
 
 export function liveIds(): string[] {
@@ -81,7 +81,7 @@ export function unlistLive(id: string): void {
 
 /** What a takeover needs that history must not hold. The file goes when the run is closed. */
 const secretsSchema = z.object({
-  format: z.literal(FORMAT),
+  format: z.literal(1),
   env: z.record(z.string(), z.optional(z.string())),
   finally: z.nullable(z.object({ command: z.string(), timeout: z.number() })),
   relay: z.nullable(z.object({ port: z.number(), credential: z.string() })),
@@ -93,5 +93,5 @@ export function writeSecrets(id: string, secrets: Secrets): void {
 }
 
 export function readSecrets(id: string): Secrets | null {
-  return readStored(runFile(id, 'secrets'), secretsSchema);
+  return readStored(runFile(id, 'secrets'), { version: 1, schema: secretsSchema });
 }

@@ -1,5 +1,5 @@
 import { uptime } from 'node:os';
-import type { Moment } from '../core/deadline';
+import type { Moment } from '../core/model/deadline';
 
 let slept = 0;
 let skew = 0;
@@ -20,10 +20,10 @@ export function moment(): Moment {
   return { wall: Date.now(), elapsed: elapsed() };
 }
 
-/** A tick this late means that the machine slept, or that we were suspended. */
+/** A timer this late means that the machine slept, or that we were suspended. */
 const SLEEP_GAP = 2000;
 
-/** How long we slept, given when a tick was due and when it came. */
+/** How long we slept, given when a timer was due and when it came. */
 export function sleepBetween(due: number, came: number): number {
   return came - due >= SLEEP_GAP ? Math.round(came - due) : 0;
 }

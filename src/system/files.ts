@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { resolve } from 'node:path';
 import type * as z from 'zod/mini';
-import { UserError } from '../core/errors';
+import { UserError } from '../core/model/errors';
 
 /** Runs a read of something that may be gone or not ours, such as a file in /proc. */
 export function attempt<T>(read: () => T): T | null {

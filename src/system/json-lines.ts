@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { statOf } from './files';
+import { attempt, statOf } from './files';
 
 export interface SkippedLine {
   line: number;
@@ -106,15 +106,25 @@ function parseLeniently(line: string): unknown[] | undefined {
 }
 
 /** Reads a file or a pipe to its end, or until `wanted` says no more. Throws if it cannot be read. */
-export function readJsonLines(path: string, sink: RowSink, wanted = () => true): void {
+export function readJsonLines(path: string, sink: RowSink, wanted = () => true, chunk = buffer.length): void {
   const lines = new JsonLines(sink);
   const fd = openSync(path, 'r');
   try {
-    for (let size; wanted() && (size = readSync(fd, buffer)) > 0;) lines.push(buffer.subarray(0, size));
+    for (let size; wanted() && (size = readSync(fd, buffer, 0, chunk, null)) > 0;) lines.push(buffer.subarray(0, size));
   } finally {
     closeSync(fd);
   }
   lines.end();
+}
+
+const HEAD_CHUNK = 4096;
+
+/** Undefined if the file cannot be read, or has yet to hold a whole row. */
+export function readFirstRow(path: string): unknown {
+  let first: unknown;
+  const sink = { row: (row: unknown) => (first ??= row), skipped: () => undefined };
+  attempt(() => readJsonLines(path, sink, () => first === undefined, HEAD_CHUNK));
+  return first;
 }
 
 /** So much is read at a time, so that one huge or fast file cannot hold up the rest. */

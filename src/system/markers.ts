@@ -8,8 +8,10 @@ import { HAS_PROC, reader } from './processes';
 /** The CLI's argument that makes it the monitor, by which a stop knows to spare it. */
 export const MONITOR_COMMAND = '__monitor';
 
-/** Variables that harnesses give their tools. */
-const HARNESS_VARIABLES = ['CLAUDE_PID', 'CODEX_THREAD_ID', 'OPENCODE_PID'];
+/** Whether a variable may be one in which a harness tells its tools whose they are. */
+export function isMark(name: string): boolean {
+  return /_(PID|SESSION_ID|THREAD_ID)$/.test(name);
+}
 
 let found: string | null | undefined;
 
@@ -63,7 +65,7 @@ export function finallyTags(id: string, marker: number | null): string[] {
 
 /** Every mark that a process carries. */
 export function tagsOf(env: Environment, marker: number | null): string[] {
-  const tags = HARNESS_VARIABLES.flatMap((name) => (env[name] ? `${name}=${env[name]}` : []));
+  const tags = Object.keys(env).flatMap((name) => (isMark(name) && env[name] ? `${name}=${env[name]}` : []));
   if (env.STALLWATCH_RUN) tags.push(`run=${env.STALLWATCH_RUN}${env.STALLWATCH_END_REASON ? '/finally' : ''}`);
   if (marker !== null) tags.push(`marker=${marker}`);
   return tags;

@@ -1,7 +1,7 @@
 // Which processes are a run's. A name, a command line or a terminal never proves that one is.
-import { type Identity, isSame, type KnownMember, type RunRecord, type Sampled } from '../core/record';
-import { iso, type RunProcess } from '../core/run';
-import type { Moment } from '../core/deadline';
+import { type Identity, isSame, type KnownMember, type RunRecord, type Sampled } from '../core/model/record';
+import { iso, type RunProcess } from '../core/model/run';
+import type { Moment } from '../core/model/deadline';
 import { MONITOR_COMMAND, runTags, sparedMarker } from './markers';
 import type { ProcessInfo } from './process-reader';
 import type { ProcessTable } from './process-table';
@@ -67,7 +67,7 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
   for (const member of withDescendants(table, shared, members)) member.shared = true;
   // So has one that was only put in the background, but it is still in its terminal's session.
   const strays = [...members.values()].filter(
-    (member) => members.get(member.session ?? 0)?.shared && !isSame(member, scope.top),
+    (member) => members.get(member.sid ?? 0)?.shared && !isSame(member, scope.top),
   );
   for (const member of withDescendants(table, strays, members)) member.shared = true;
   return [...members.values()];

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import type { Place } from '../core/record';
+import type { Place } from '../core/model/record';
 import { attempt, readText } from './files';
 
 let known: Place | undefined;

@@ -1,4 +1,4 @@
-import type { Identity } from '../core/record';
+import type { Identity } from '../core/model/record';
 
 export interface ProcessInfo extends Identity {
   ppid: number;
@@ -8,9 +8,9 @@ export interface ProcessInfo extends Identity {
   /** State T: stopped by a signal. */
   stopped: boolean;
   group: number;
-  /** Whether it leads a session. `session` is the leader's pid, where the OS tells it. */
+  /** Whether it leads a process session. `sid` is the leader's pid, where the OS tells it. */
   leader: boolean;
-  session: number | null;
+  sid: number | null;
   terminal: 'none' | 'foreground' | 'background';
   /** Its own and its reaped children's. */
   cpuMs: number;

@@ -1,4 +1,4 @@
-import { isSame } from '../core/record';
+import { isSame } from '../core/model/record';
 import { elapsed } from './clock';
 import { multiplexerOf, tagsOf } from './markers';
 import type { ProcessInfo } from './process-reader';

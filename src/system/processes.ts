@@ -1,8 +1,8 @@
-import { type Identity, isSame } from '../core/record';
-import { linuxProcesses } from './linux-processes';
+import { type Identity, isSame } from '../core/model/record';
+import { linuxProcesses } from './linux/processes';
 import type { ProcessInfo } from './process-reader';
-import { psProcesses } from './ps-processes';
-import { windowsProcesses } from './windows-processes';
+import { psProcesses } from './macos/processes';
+import { windowsProcesses } from './windows/processes';
 
 /** `STALLWATCH_READER=ps` gives Linux the reader of macOS, so that it can be tested. */
 export const HAS_PROC = process.platform === 'linux' && process.env.STALLWATCH_READER !== 'ps';

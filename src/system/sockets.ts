@@ -1,8 +1,8 @@
 // The kernel's byte counts for TCP connections. It counts the keepalives that provider SDKs drop.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import type { Traffic } from '../core/stream';
-import { linuxProcesses } from './linux-processes';
+import type { Traffic } from '../core/activity/stream';
+import { linuxProcesses } from './linux/processes';
 
 /** Gives the connections that these processes hold. */
 export type TrafficOf = (pids: number[]) => Traffic[];

@@ -24,6 +24,7 @@ const SCRIPT = `
 
 const answerSchema = z.object({ rows: z.optional(z.array(z.unknown())), error: z.optional(z.string()) });
 const PATIENCE = 10_000;
+const KEPT_IDLE = 30_000;
 
 export type Query = [sql: string, ...parameters: (string | number)[]];
 
@@ -31,23 +32,35 @@ export type Query = [sql: string, ...parameters: (string | number)[]];
 export class SqliteReader {
   private child: ChildProcessByStdio<Writable, Readable, null> | null = null;
   private answer: (answer: z.infer<typeof answerSchema>) => void = () => undefined;
+  private queue: Promise<unknown> = Promise.resolve();
+  private rest: NodeJS.Timeout | undefined;
 
   /** `runtime` is Node, or a program compiled with Bun, which `BUN_BE_BUN` turns into Bun itself. */
-  constructor(private readonly runtime: string) {}
+  constructor(public runtime: string) {}
 
-  async query(path: string, queries: Query[]): Promise<unknown[]> {
+  query(path: string, queries: Query[]): Promise<unknown[]> {
+    const rows = this.queue.then(() => this.ask(path, queries));
+    this.queue = rows.catch(() => undefined);
+    return rows;
+  }
+
+  private async ask(path: string, queries: Query[]): Promise<unknown[]> {
+    clearTimeout(this.rest);
+    if (this.child?.spawnfile !== this.runtime) this.close();
     const timer = setTimeout(() => this.child?.kill('SIGKILL'), PATIENCE);
     const { rows, error } = await new Promise<z.infer<typeof answerSchema>>((resolve) => {
       this.answer = resolve;
       (this.child ??= this.start()).stdin.write(`${JSON.stringify({ path, queries })}\n`);
     });
     clearTimeout(timer);
+    this.rest = setTimeout(() => this.close(), KEPT_IDLE).unref();
     if (!rows) throw new Error(error ?? 'its reader gave no answer');
     return rows;
   }
 
-  close(): void {
+  private close(): void {
     this.child?.stdin.end();
+    this.child = null;
   }
 
   private start() {

@@ -7,7 +7,7 @@ let seed = 1;
 const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
 const hex = (length) => Array.from({ length }, () => Math.floor(random() * 16).toString(16)).join('');
 const uuid = () => [8, 4, 4, 4, 12].map(hex).join('-');
-const SOURCE = fs.readFileSync(new URL('../../src/core/activity.ts', import.meta.url), 'utf8').repeat(8);
+const SOURCE = fs.readFileSync(new URL('../../src/core/activity/activity.ts', import.meta.url), 'utf8').repeat(8);
 
 function excerpt(typical) {
   const length = Math.min(60_000, Math.floor(typical * Math.exp((random() + random() + random() - 1.5) * 3)));

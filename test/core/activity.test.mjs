@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { activeTime, addPause, shiftTimes } from '../../src/core/active-time.ts';
-import { newActivity } from '../../src/core/activity.ts';
-import { findCycle, newRepeats, noteCall } from '../../src/core/repeats.ts';
+import { activeTime, addPause, shiftTimes } from '../../src/core/activity/active-time.ts';
+import { newActivity } from '../../src/core/activity/activity.ts';
+import { findCycle, newRepeats, noteCall } from '../../src/core/activity/repeats.ts';
 import { forAll } from '../support/property.mjs';
 import { Story } from '../support/story.mjs';
 

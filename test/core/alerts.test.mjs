@@ -1,7 +1,7 @@
 // Fixing one side of a pair usually breaks the other, so each test has both.
 import assert from 'node:assert/strict';
-import { addPause } from '../../src/core/active-time.ts';
-import { findDeadlineAlert } from '../../src/core/alerts.ts';
+import { addPause } from '../../src/core/activity/active-time.ts';
+import { findDeadlineAlert } from '../../src/core/judge/alerts.ts';
 import { Story } from '../support/story.mjs';
 
 const times = (count, act) => Array.from({ length: count }, (_, index) => act(index));
@@ -11,17 +11,17 @@ describe('alerts', () => {
   it('is quiet for thinking and compaction, and alerts on a dead stream or keepalives for ever', () => {
     const thinking = new Story().prompt().pass('205s', (story) => story.socket(true));
     assert.deepEqual(thinking.raised, []);
-    assert.equal(thinking.state.waitingOn.what, 'model, receiving');
+    assert.equal(thinking.waitingOn, 'model, receiving');
 
     const dead = new Story().prompt().pass('119s', (story) => story.socket(false));
     assert.deepEqual(dead.raised, []);
     assert.deepEqual(dead.pass('1s', (story) => story.socket(false)).standing, ['silent-stream']);
-    assert.equal(dead.state.waitingOn.what, 'model, no bytes for');
+    assert.equal(dead.waitingOn, 'model, no bytes for');
     assert.deepEqual(dead.emit('request-end').standing, []);
 
     const pinging = new Story().prompt().pass('30m', (story) => story.emit('heartbeat').socket(true));
     assert.deepEqual(pinging.raised, ['no-progress']);
-    assert.match(pinging.alerts[0].message, /for 30m; bytes still arrive/);
+    assert.match(pinging.messages[0], /for 30m; bytes still arrive/);
   });
 
   it('does not call a stream silent when its connection cannot be seen', () => {
@@ -32,17 +32,14 @@ describe('alerts', () => {
     const started = () => new Story().prompt().emit('tool-start', { id: '1', name: 'Bash' });
     assert.deepEqual(started().pass('2h', (story) => story.process('pytest', true)).raised, []);
     assert.deepEqual(started().pass('20m', (story) => story.process('sleep', false)).raised, []);
-    assert.match(
-      started().pass('30m', (story) => story.process('less', false)).alerts[0].message,
-      /^Bash waits on less/,
-    );
+    assert.match(started().pass('30m', (story) => story.process('less', false)).messages[0], /^Bash waits on less/);
     assert.deepEqual(started().pass('30m').raised, ['quiet-tool']);
   });
 
   it('is quiet for Ctrl+Z, and alerts on a tree stopped otherwise', () => {
     for (const byUser of [true, false]) {
       const story = new Story().prompt();
-      story.sight.stopped = { name: 'git', pid: 7, since: story.now, byUser };
+      story.signs.stopped = { name: 'git', pid: 7, since: story.now, byUser };
       assert.deepEqual(story.pass('1h').raised, byUser ? [] : ['suspended']);
     }
   });
@@ -53,8 +50,8 @@ describe('alerts', () => {
       const helper = story.subagent('Explore');
       times(364, (index) => story.pass('9s').call('Grep', { pattern: same ? 'x' : `x${index}` }, 'nothing', helper));
       assert.deepEqual(story.raised, same ? ['looping'] : []);
-      assert.equal(story.state.waitingOn.what, 'subagent Explore');
-      if (same) assert.equal(story.alerts[0].message, 'same Grep and result 364 times in 1h, in subagent Explore');
+      assert.equal(story.waitingOn, 'subagent Explore');
+      if (same) assert.equal(story.messages[0], 'same Grep and result 364 times in 1h, in subagent Explore');
     }
   });
 
@@ -66,12 +63,12 @@ describe('alerts', () => {
 
   it('is quiet for an interim result, and alerts on a harness that never exits', () => {
     const story = new Story().prompt();
-    story.sight.headless = true;
+    story.signs.headless = true;
     const helper = story.subagent('Explore');
     story.emit('turn-end').pass('5m', () => story.emit('progress', {}, helper));
     story.emit('turn-end', {}, helper).pass('5m', () => story.process('make', true));
     assert.deepEqual(story.raised, []);
-    story.sight.tools.count = 0;
+    story.signs.tools.count = 0;
     assert.deepEqual(story.pass('1m').raised, ['not-exiting']);
     assert.deepEqual(new Story().prompt().emit('turn-end').pass('3h').raised, []);
   });
@@ -95,8 +92,9 @@ describe('alerts', () => {
     times(20, () => bash(story, 'sleep 30 && ./build-status', 'running'));
     times(20, () => bash(bash(story, 'sleep 30', ''), 'gh run view 7', 'in progress'));
     times(20, () =>
-      story.call('TaskOutput', { task_id: 'b1' }, 'running').call('write_stdin', { session_id: 1, chars: '' }, ''),
+      story.emit('tool-start', { id: 'p', name: 'Peek', input: {}, waits: true }).emit('tool-end', { id: 'p' }),
     );
+    times(20, () => story.call('wait_for_job', { job: 'b1' }, 'running'));
     times(30, (index) => bash(story, `git show HEAD~${index}`, 'ok'));
     times(20, (index) => bash(story.call('Edit', { file: 'a' }, 'ok'), 'npm test', `${20 - index} failed in 1.2s`));
     times(20, () => story.call('private', undefined, undefined));
@@ -117,13 +115,13 @@ describe('alerts', () => {
       );
     times(4, again);
     assert.deepEqual(same.raised, []);
-    assert.equal(again(4).alerts[0].message, 'same Bash (npm) and result 5 times in 5s');
+    assert.equal(again(4).messages[0], 'same Bash (npm) and result 5 times in 5s');
     assert.deepEqual(bash(same, 'git diff', '').standing, []);
 
     const cycle = new Story().prompt();
     times(29, (index) => bash(cycle.call('Bash', { command: 'sleep 1' }, ''), `step ${index % 6}`, 'ok'));
     assert.deepEqual(cycle.raised, []);
-    assert.match(bash(cycle, 'step 5', 'ok').alerts[0].message, /^same 6 calls .* 5 times/);
+    assert.match(bash(cycle, 'step 5', 'ok').messages[0], /^same 6 calls .* 5 times/);
   });
 
   it("restarts the count at a person's prompt, and not at the harness's own", () => {
@@ -140,7 +138,7 @@ describe('alerts', () => {
     times(5, () => story.call('login', 'hunter2', ''));
     times(5, () => bash(story, 'pkill app; sleep 5; npm test', 'failed'));
     assert.deepEqual(
-      story.alerts.map(({ message }) => message.split(' and')[0]),
+      story.messages.map((message) => message.split(' and')[0]),
       ['same Bash', 'same login', 'same Bash (pkill)'],
     );
   });
@@ -153,22 +151,22 @@ describe('alerts', () => {
     assert.equal(asked.pass('3h').state.state, 'needs-you');
     assert.deepEqual(asked.emit('progress').pass('20m').raised, []);
     const spin = new Story().prompt();
-    spin.sight.cpuPercent = 100;
-    assert.match(spin.pass('10m').alerts[0].message, /spinning a core/);
+    spin.signs.cpuPercent = 100;
+    assert.match(spin.pass('10m').messages[0], /spinning a core/);
   });
 
   it('says "may need you" of a call with no process only where approvals leave no record', () => {
     const story = new Story().prompt().emit('tool-start', { id: '1', name: 'exec' }).pass('5s');
     assert.equal(story.state.state, 'tool');
-    story.sight.asksUnseen = true;
-    assert.match(story.state.waitingOn.what, /^may need you/);
+    story.signs.asksUnseen = true;
+    assert.match(story.waitingOn, /^may need you/);
   });
 
   it('is quiet after 8 hours of sleep, but for a request that has had no byte since', () => {
     for (const bytes of [true, false]) {
       const story = new Story().prompt().pass('10s', (each) => each.socket(true));
       addPause(story.activity, story.now, (story.now += 8 * 3_600_000));
-      story.sight.wokeAt = story.now;
+      story.signs.wokeAt = story.now;
       assert.deepEqual(story.pass('19s', (each) => each.socket(bytes)).raised, []);
       assert.deepEqual(story.pass('1s', (each) => each.socket(bytes)).raised, bytes ? [] : ['silent-stream']);
     }
@@ -178,14 +176,14 @@ describe('alerts', () => {
     const spend = (story) =>
       story.emit('progress').emit('usage', { tokens: { input: 1, output: 1, cacheRead: 0, cacheWrite: 0 } });
     const story = new Story().prompt().pass('5m', spend);
-    story.sight.abandonedAt = story.now;
+    story.signs.abandonedAt = story.now;
     assert.deepEqual(story.pass('1m').raised, []);
     assert.deepEqual(story.pass('5m', spend).raised, ['unattended']);
   });
 
   it('judges nothing from records that it cannot read', () => {
     const story = new Story().prompt();
-    story.sight.records = 'unreadable';
+    story.signs.transcript = 'unreadable';
     assert.deepEqual([story.pass('1h').raised, story.state.state], [[], 'running']);
   });
 

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { addTick, convergenceOf, findConvergenceAlert, newTrajectory } from '../../src/core/convergence.ts';
-import { buildReport } from '../../src/core/report.ts';
+import { addTick, convergenceOf, findConvergenceAlert, newTrajectory } from '../../src/core/loops/convergence.ts';
+import { describeAlertFact } from '../../src/core/present/fact-words.ts';
+import { buildReport } from '../../src/core/present/report.ts';
 import { forAll } from '../support/property.mjs';
 
 function follow(points, goals = { fall: ['a', 'b'], rise: [] }, phases = []) {
@@ -35,7 +36,7 @@ describe('convergence', () => {
   });
 
   it('names the tick, what is stuck at which value, and for how long', () => {
-    const { message } = findConvergenceAlert(
+    const { fact } = findConvergenceAlert(
       follow([
         [5, 0],
         [5, 0],
@@ -44,7 +45,7 @@ describe('convergence', () => {
       1,
       120_000,
     );
-    assert.equal(message, 'tick 3: flat for 2 ticks (2m), since tick 2, at a 5');
+    assert.equal(describeAlertFact(fact), 'tick 3: flat for 2 ticks (2m), since tick 2, at a 5');
   });
 
   it('alerts on two metrics that trade places, which is never flat', () => {
@@ -54,7 +55,7 @@ describe('convergence', () => {
       [2, 1],
     ]);
     assert.equal(convergenceOf(trading, 1).stalled, false);
-    assert.match(findConvergenceAlert(trading, 1, 0).message, /^tick 3: back where tick 1 was/);
+    assert.match(describeAlertFact(findConvergenceAlert(trading, 1, 0).fact), /^tick 3: back where tick 1 was/);
   });
 
   it('follows a metric that should rise', () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { formatCountdown, formatDuration, parseDeadlineChange, parseDuration } from '../../src/core/duration.ts';
+import { formatCountdown, formatDuration, parseDeadlineChange, parseDuration } from '../../src/core/model/duration.ts';
 import { forAll, mangled } from '../support/property.mjs';
 
 describe('durations', () => {

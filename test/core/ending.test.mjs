@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { changeDeadline, deadlineIn, deadlineTime, nestBudget } from '../../src/core/deadline.ts';
-import { advanceEnding, exitCodeFor, formatForensics } from '../../src/core/ending.ts';
+import { changeDeadline, deadlineIn, deadlineTime, nestBudget } from '../../src/core/model/deadline.ts';
+import { advanceEnding, exitCodeFor, formatForensics } from '../../src/core/model/ending.ts';
 import { forAll } from '../support/property.mjs';
 
 const stop = fc.record({

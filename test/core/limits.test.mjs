@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
-import { newMeter, noteDownload, noteUpload } from '../../src/core/exchange.ts';
-import { judgeStream } from '../../src/core/judge-limits.ts';
-import { parseLimits } from '../../src/core/limits.ts';
-import { parseSettings } from '../../src/core/settings.ts';
-import { requestCarriers } from '../../src/core/stream.ts';
+import { newMeter, noteDownload, noteUpload } from '../../src/core/activity/exchange.ts';
+import { ruleOnStream } from '../../src/core/judge/rulings.ts';
+import { parseLimits } from '../../src/core/model/limits.ts';
+import { parseSettings } from '../../src/core/model/settings.ts';
+import { requestCarriers } from '../../src/core/activity/stream.ts';
 import { Story } from '../support/story.mjs';
 
-const outcome = (verdicts) => verdicts.map(({ action, reason }) => reason ?? action).join();
+const outcome = (rulings) => rulings.map(({ action, reason }) => reason ?? action).join();
 
 describe('limits', () => {
   it('refuses limits that could never fire, with both names and values', () => {
@@ -33,15 +33,15 @@ describe('limits', () => {
     const limits = { idleTimeout: '1m', liveCeiling: '10m' };
     for (const work of [(story) => story.process('make', false), (story) => story.socket(true)]) {
       const story = new Story().prompt();
-      assert.equal(outcome(story.pass('599s', work).verdicts(limits)), 'defer');
-      assert.equal(outcome(story.pass('1s', work).verdicts(limits)), 'idle');
+      assert.equal(outcome(story.pass('599s', work).rulings(limits)), 'defer');
+      assert.equal(outcome(story.pass('1s', work).rulings(limits)), 'idle');
     }
   });
 
   it('takes no start record, heartbeat or dead stream for live work', () => {
     const limits = { idleTimeout: '1m' };
     assert.equal(
-      outcome(new Story().prompt().emit('tool-start', { id: '1', name: 'x' }).pass('1m').verdicts(limits)),
+      outcome(new Story().prompt().emit('tool-start', { id: '1', name: 'x' }).pass('1m').rulings(limits)),
       'idle',
     );
     assert.equal(
@@ -49,7 +49,7 @@ describe('limits', () => {
         new Story()
           .prompt()
           .pass('1m', (story) => story.emit('heartbeat').socket(false))
-          .verdicts(limits),
+          .rulings(limits),
       ),
       'idle',
     );
@@ -57,34 +57,34 @@ describe('limits', () => {
 
   it('suspends a limit while the evidence is missing or the user is asked', () => {
     const limits = { idleTimeout: '1m', maxTurnDuration: '2m' };
-    assert.equal(outcome(new Story().prompt().pass('90s').verdicts(limits, { streamKnown: false })), 'look');
+    assert.equal(outcome(new Story().prompt().pass('90s').rulings(limits, { streamKnown: false })), 'look');
     const blind = new Story().prompt().pass('1h');
-    blind.sight.records = 'unreadable';
-    assert.equal(outcome(blind.verdicts(limits)), '');
+    blind.signs.transcript = 'unreadable';
+    assert.equal(outcome(blind.rulings(limits)), '');
     const asked = new Story().prompt().emit('needs-you', { reason: '' }).pass('1h');
-    assert.equal(outcome(asked.verdicts(limits)) + outcome(asked.emit('progress').pass('59s').verdicts(limits)), '');
+    assert.equal(outcome(asked.rulings(limits)) + outcome(asked.emit('progress').pass('59s').rulings(limits)), '');
   });
 
   it("counts inactivity from a person's turn, never during one, and not from self-prompted ones", () => {
     const limits = { exitAfterInactivity: '1m' };
     const story = new Story().prompt().pass('1h');
-    assert.equal(outcome(story.verdicts(limits)), '');
+    assert.equal(outcome(story.rulings(limits)), '');
     story.emit('turn-end').pass('59s', () => story.prompt(false).emit('turn-end'));
-    assert.deepEqual([outcome(story.verdicts(limits)), outcome(story.pass('1s').verdicts(limits))], ['', 'inactivity']);
+    assert.deepEqual([outcome(story.rulings(limits)), outcome(story.pass('1s').rulings(limits))], ['', 'inactivity']);
   });
 
   it('leaves cache reads out of the token limit', () => {
     const story = new Story().emit('usage', { tokens: { input: 40, output: 30, cacheWrite: 29, cacheRead: 1e6 } });
     assert.deepEqual(
-      [outcome(story.verdicts({ maxTokens: 100 })), outcome(story.verdicts({ maxTokens: 99 }))],
+      [outcome(story.rulings({ maxTokens: 100 })), outcome(story.rulings({ maxTokens: 99 }))],
       ['', 'tokens'],
     );
   });
 
   it('only alerts when timed tool calls overlap', () => {
     const story = new Story().prompt().emit('tool-start', { id: '1', name: 'a' }).pass('1m');
-    assert.equal(outcome(story.verdicts({ toolTimeout: '1m' })), 'stop-tool');
-    assert.equal(outcome(story.emit('tool-start', { id: '2', name: 'b' }).verdicts({ toolTimeout: '1m' })), 'overlap');
+    assert.equal(outcome(story.rulings({ toolTimeout: '1m' })), 'stop-tool');
+    assert.equal(outcome(story.emit('tool-start', { id: '2', name: 'b' }).rulings({ toolTimeout: '1m' })), 'overlap');
   });
 });
 
@@ -101,7 +101,7 @@ describe('streams', () => {
   }
   const limits = parseLimits({ firstByteTimeout: '3s', chunkTimeout: '5s', streamTimeout: '20s' });
   const stage = (story, ...meters) =>
-    judgeStream(
+    ruleOnStream(
       story.activity,
       limits,
       meters.map(({ traffic }) => traffic),

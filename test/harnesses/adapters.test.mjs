@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { addThread, applyEvent, newActivity } from '../../src/core/activity.ts';
-import { parseSettings } from '../../src/core/settings.ts';
-import { FORMATS } from '../../src/harnesses/all.ts';
-import { recognise } from '../../src/harnesses/programs.ts';
-import { checkFile } from '../../src/harnesses/replay.ts';
+import { addThread, applyEvent, newActivity } from '../../src/core/activity/activity.ts';
+import { parseSettings } from '../../src/core/model/settings.ts';
+import { FORMATS } from '../../src/harnesses/adapters.ts';
+import { recognise } from '../../src/harnesses/recognise.ts';
+import { checkFile } from '../../src/cli/replay.ts';
 import { forAll } from '../support/property.mjs';
 import { claude, lines } from '../support/rows.mjs';
 import { useSandbox } from '../support/sandbox.mjs';
@@ -99,6 +99,22 @@ describe('adapters', () => {
     assert.deepEqual([tokens.input, tokens.cacheRead], [270, 30]);
   });
 
+  it("takes a harness's own way of polling for no loop", () => {
+    const polls = (name) =>
+      [1, 2, 3, 4, 5].flatMap((id) => [
+        claude.call(`${id}`, name, { task_id: 'b' }, T),
+        claude.result(`${id}`, 'running', T),
+      ]);
+    assert.deepEqual([kinds(check(polls('TaskOutput'))), kinds(check(polls('Read')))], [[], ['looping']]);
+    const row = (payload) => ({ timestamp: new Date(T).toISOString(), type: 'response_item', payload });
+    const writes = (chars) =>
+      [1, 2, 3, 4, 5].flatMap((id) => [
+        row({ type: 'function_call', call_id: `${id}`, name: 'write_stdin', arguments: JSON.stringify({ chars }) }),
+        row({ type: 'function_call_output', call_id: `${id}`, output: '' }),
+      ]);
+    assert.deepEqual([kinds(check(writes(''))), kinds(check(writes('y')))], [[], ['looping']]);
+  });
+
   it('reads events however they are spelt, and names a bad one', () => {
     const result = check([
       { Type: 'TURN_START', at: '2027-01-02 00:00:00Z' },
@@ -170,7 +186,7 @@ describe('adapters', () => {
 });
 
 describe('recognising a harness', () => {
-  const nameOf = (line) => recognise(line.split(' '))?.name ?? null;
+  const nameOf = (line) => recognise(line.split(' '))?.harness.name ?? null;
 
   it('knows each through its wrappers', () => {
     const commands = {

@@ -85,13 +85,13 @@ describe('faults', () => {
     for (const name of ['kept', 'corrupt', 'newer']) await box.ok(['run', '--name', name, '--', 'true']);
     const [newer, corrupt] = (await box.json('history')).map(({ id }) => `${box.state}/runs/${id}/run.json`);
     fs.writeFileSync(corrupt, '{"format":1,"id');
-    fs.writeFileSync(newer, '{"format":2}');
+    fs.writeFileSync(newer, '{"format":99}');
     const { code, out, err } = await box.cli(['history', '--json']);
     assert.deepEqual(
       [code, JSON.parse(out).map(({ name }) => name), fs.readFileSync(newer, 'utf8')],
-      [0, ['kept'], '{"format":2}'],
+      [0, ['kept'], '{"format":99}'],
     );
-    assert.match(err, /^.*format 2, from a newer Stallwatch.\n.*it is corrupt.\n$/);
+    assert.match(err, /^.*format 99, from a newer Stallwatch.\n.*it is corrupt.\n$/);
   });
 
   privileged('reads traces by polling when no inotify watches are left', async () => {

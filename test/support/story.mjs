@@ -1,18 +1,19 @@
-// Plays events to the core on a clock of the test's own.
-import { addThread, applyEvent, newActivity } from '../../src/core/activity.ts';
-import { findAlerts, reconcileAlerts } from '../../src/core/alerts.ts';
-import { parseDuration } from '../../src/core/duration.ts';
-import { judgeLimits } from '../../src/core/judge-limits.ts';
-import { parseLimits } from '../../src/core/limits.ts';
-import { parseSettings } from '../../src/core/settings.ts';
-import { findState, RECORDS_ONLY } from '../../src/core/sight.ts';
+// Plays events and signs to the core's rules, on a clock of the test's own.
+import { addThread, applyEvent, newActivity } from '../../src/core/activity/activity.ts';
+import { findAlerts, reconcileAlerts } from '../../src/core/judge/alerts.ts';
+import { parseDuration } from '../../src/core/model/duration.ts';
+import { ruleOnLimits } from '../../src/core/judge/rulings.ts';
+import { parseLimits } from '../../src/core/model/limits.ts';
+import { parseSettings } from '../../src/core/model/settings.ts';
+import { describeAlertFact, describeWaiting } from '../../src/core/present/fact-words.ts';
+import { findState, TRANSCRIPT_ONLY } from '../../src/core/activity/signs.ts';
 
 export class Story {
   now = 1_800_000_000_000;
   activity = newActivity(this.now);
   main = addThread(this.activity);
   alerts = [];
-  sight = { ...RECORDS_ONLY, tools: { count: 0, running: 0, leaf: null, lastActiveAt: -Infinity } };
+  signs = { ...TRANSCRIPT_ONLY, tools: { count: 0, running: 0, leaf: null, lastActiveAt: -Infinity } };
   settings = parseSettings({}).settings;
   calls = 0;
 
@@ -50,13 +51,13 @@ export class Story {
 
   /** A tool's process is there, and `busy` or not. */
   process(leaf, busy) {
-    this.sight.tools = { count: 1, running: 1, leaf, lastActiveAt: busy ? this.now : this.sight.tools.lastActiveAt };
+    this.signs.tools = { count: 1, running: 1, leaf, lastActiveAt: busy ? this.now : this.signs.tools.lastActiveAt };
   }
 
   /** The request's connection is looked at, and has just had a byte or not. */
   socket(byte) {
-    const at = byte ? this.now : (this.sight.stream?.quietSince ?? this.main.request.since);
-    this.sight.stream = { seenAt: this.now, quietSince: at, lastReceivedAt: at };
+    const at = byte ? this.now : (this.signs.stream?.quietSince ?? this.main.request.since);
+    this.signs.stream = { seenAt: this.now, quietSince: at, lastReceivedAt: at };
   }
 
   judge() {
@@ -64,8 +65,8 @@ export class Story {
     return this;
   }
 
-  verdicts(limits, more = {}) {
-    return judgeLimits({
+  rulings(limits, more = {}) {
+    return ruleOnLimits({
       ...this,
       limits: parseLimits(limits),
       afterTurn: null,
@@ -79,11 +80,19 @@ export class Story {
     return this.alerts.map((alert) => alert.kind);
   }
 
+  get messages() {
+    return this.alerts.map((alert) => describeAlertFact(alert.fact));
+  }
+
+  get waitingOn() {
+    return describeWaiting(this.state.waiting);
+  }
+
   get standing() {
     return this.alerts.filter((alert) => alert.until === null).map((alert) => alert.kind);
   }
 
   get state() {
-    return findState(this.activity, this.sight, this.settings.warnSilence, this.now);
+    return findState(this.activity, this.signs, this.settings.warnSilence, this.now);
   }
 }

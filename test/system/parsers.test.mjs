@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { parseStat } from '../../src/system/linux-processes.ts';
+import { parseStat } from '../../src/system/linux/processes.ts';
 import { isChildOf } from '../../src/system/processes.ts';
-import { parsePs, psProcesses } from '../../src/system/ps-processes.ts';
+import { parsePs, psProcesses } from '../../src/system/macos/processes.ts';
 import { isSharedServer } from '../../src/system/shared-servers.ts';
 import { dateCounts, parseNettop, parseSs } from '../../src/system/sockets.ts';
-import { parseWindowsRows } from '../../src/system/windows-processes.ts';
+import { parseWindowsRows } from '../../src/system/windows/processes.ts';
 import { forAll, mangled } from '../support/property.mjs';
 
 const NOW = { wall: Date.UTC(2027, 0, 2, 12), elapsed: 5_000_000 };

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { messageOf } from '../../core/errors';
-import type { SettingName } from '../../core/settings';
+import { messageOf } from '../../core/model/errors';
+import type { SettingName } from '../../core/model/settings';
 import { asMessage } from '../escape';
 
 const KEY = 'writtenSettings';
@@ -14,7 +14,7 @@ export function syncConfig(storage: vscode.Memento, log: vscode.LogOutputChannel
   async function write(): Promise<void> {
     // Loaded after activation, to keep that short.
     await setImmediate();
-    const { SETTING_NAMES } = await import('../../core/settings');
+    const { SETTING_NAMES } = await import('../../core/model/settings');
     const settings = vscode.workspace.getConfiguration('stallwatch');
     const valueOf = (name: SettingName) => settings.inspect(name)?.globalValue;
     const set = SETTING_NAMES.filter((name) => name !== 'traces' && valueOf(name) !== undefined);

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { promisify } from 'node:util';
 import which from 'which';
 import { engines } from '../../../package.json';
-import { isNewer } from '../../core/version';
+import { isNewer } from '../../core/model/version';
 
 /**
  * A real Node of a fit version, or else the editor's own, which an update may kill or unmount and which has no

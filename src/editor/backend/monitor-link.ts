@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { SECOND } from '../../core/duration';
-import { messageOf } from '../../core/errors';
-import type { TraceSpec } from '../../core/settings';
+import { SECOND } from '../../core/model/duration';
+import { messageOf } from '../../core/model/errors';
+import type { TraceSpec } from '../../core/model/settings';
 import type { MonitorClient } from '../../protocol/client';
 import type { Method, Notice, Params, Results, Snapshot } from '../../protocol/messages';
 import { asMessage } from '../escape';
@@ -128,7 +128,7 @@ export class MonitorLink implements vscode.Disposable {
 }
 
 async function readTraces(): Promise<TraceSpec[]> {
-  const { readTraceSpecs } = await import('../../core/settings');
+  const { readTraceSpecs } = await import('../../core/model/settings');
   try {
     return readTraceSpecs(vscode.workspace.getConfiguration('stallwatch').get('traces'), 'stallwatch.traces');
   } catch (error) {

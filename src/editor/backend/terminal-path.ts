@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 import * as vscode from 'vscode';
-import { messageOf } from '../../core/errors';
+import { messageOf } from '../../core/model/errors';
 import { PATHS } from '../../store/paths';
 import { asShellWord } from '../escape';
 import type { Cli } from './cli';

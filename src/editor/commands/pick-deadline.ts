@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { formatDuration, parseDeadlineChange } from '../../core/duration';
-import { messageOf } from '../../core/errors';
+import { formatDuration, parseDeadlineChange } from '../../core/model/duration';
+import { messageOf } from '../../core/model/errors';
 import { asLabel } from '../escape';
 import { formatMoment } from '../views/run-look';
 

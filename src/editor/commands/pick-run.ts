@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { UserError } from '../../core/errors';
-import type { Run } from '../../core/run';
-import { describeProcess } from '../../core/wording';
+import { UserError } from '../../core/model/errors';
+import type { Run } from '../../core/model/run';
+import { describeProcess } from '../../core/present/wording';
 import type { MonitorLink } from '../backend/monitor-link';
 import { asLabel } from '../escape';
 import { fits, RUN_ACTIONS, type RunActionName } from '../run-actions';

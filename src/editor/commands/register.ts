@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { messageOf, UserError } from '../../core/errors';
-import { plainText } from '../../core/text';
+import { messageOf, UserError } from '../../core/model/errors';
+import { plainText } from '../../core/model/text';
 import { asMessage } from '../escape';
 
 /** Its argument is the text that the command was given, if it was given text. */

@@ -1,8 +1,8 @@
 import * as vscode from 'vscode';
-import { parseDeadlineChange } from '../../core/duration';
-import { UserError } from '../../core/errors';
-import type { Run } from '../../core/run';
-import { plainText } from '../../core/text';
+import { parseDeadlineChange } from '../../core/model/duration';
+import { UserError } from '../../core/model/errors';
+import type { Run } from '../../core/model/run';
+import { plainText } from '../../core/model/text';
 import type { Params } from '../../protocol/messages';
 import type { MonitorLink } from '../backend/monitor-link';
 import { asLabel } from '../escape';

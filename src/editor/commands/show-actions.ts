@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { standingAlerts } from '../../core/run';
-import { plainText } from '../../core/text';
+import { standingAlerts } from '../../core/model/run';
+import { plainText } from '../../core/model/text';
 import { actionsFor, RUN_ACTIONS } from '../run-actions';
 import { rankRuns, type Scene } from '../scene';
 import { summarise } from '../views/run-look';

@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
-import { messageOf, UserError } from '../../core/errors';
-import { quote } from '../../core/text';
+import { messageOf, UserError } from '../../core/model/errors';
+import { quote } from '../../core/model/text';
 import { parseProfile, type Profile } from './profile';
 
 export interface ConfiguredProfile {

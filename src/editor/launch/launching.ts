@@ -1,6 +1,6 @@
 // All that starts runs. It is loaded when it is first used, since its schemas would double the cost of activation.
 import type * as vscode from 'vscode';
-import type { Run } from '../../core/run';
+import type { Run } from '../../core/model/run';
 import type { Cli } from '../backend/cli';
 import { Launcher } from './launcher';
 import { resumeSession, runAgain } from './restart';

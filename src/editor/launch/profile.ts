@@ -2,10 +2,10 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { parseDuration } from '../../core/duration';
-import { UserError } from '../../core/errors';
-import { LIMIT_NAMES, type LimitName, LIMITS, parseLimits } from '../../core/limits';
-import { quote } from '../../core/text';
+import { parseDuration } from '../../core/model/duration';
+import { UserError } from '../../core/model/errors';
+import { LIMIT_NAMES, type LimitName, LIMITS, parseLimits } from '../../core/model/limits';
+import { quote } from '../../core/model/text';
 
 const text = z.string().check(z.regex(/\S/));
 const amount = z.optional(z.union([z.string(), z.number()]));

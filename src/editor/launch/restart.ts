@@ -1,6 +1,6 @@
 // Starting an ended run again, from the beginning or from where its session stopped.
-import { UserError } from '../../core/errors';
-import type { Run } from '../../core/run';
+import { UserError } from '../../core/model/errors';
+import type { Run } from '../../core/model/run';
 import { configuredProfiles, findProfile } from './configured-profiles';
 import { demandTrust, type Launcher } from './launcher';
 import { pickTtl } from './start-harness';

@@ -2,16 +2,17 @@
 import { homedir } from 'node:os';
 import { basename } from 'node:path';
 import * as vscode from 'vscode';
-import { parseLimits } from '../../core/limits';
+import { parseLimits } from '../../core/model/limits';
+import type { Descriptor } from '../../harnesses/descriptor';
 import { pickDeadline } from '../commands/pick-deadline';
 import { separator } from '../commands/pick-run';
 import { asLabel } from '../escape';
 import { type ConfiguredProfile, configuredProfiles, findProfile } from './configured-profiles';
-import { type Harness, harnessesOnPath } from './harnesses';
+import { harnessesOnPath } from './harnesses';
 import { demandTrust, type Launcher } from './launcher';
 import { type Profile, workingFolder } from './profile';
 
-type Choice = { configured: ConfiguredProfile } | { harness: Harness } | { line: string };
+type Choice = { configured: ConfiguredProfile } | { harness: Descriptor } | { line: string };
 
 const ASKING = { title: 'Start Harness', ignoreFocusOut: true };
 const TYPE_ONE = 'Type a command…';
@@ -27,10 +28,10 @@ export async function startHarness(launcher: Launcher, profileName?: string): Pr
   if (!folder) return;
   profile.background ??= await pickBackground();
   if (profile.background === undefined) return;
-  if ('harness' in choice && choice.harness.headless && profile.background) {
+  if ('harness' in choice && choice.harness.taskArguments && profile.background) {
     const task = await askForTask(choice.harness);
     if (!task) return;
-    profile.args = [...choice.harness.headless, task];
+    profile.args = [...choice.harness.taskArguments, task];
   }
   profile.ttl ??= await pickTtl(profile);
   if (profile.ttl === undefined) return;
@@ -45,7 +46,7 @@ export function pickTtl(profile: Profile): Promise<string | undefined> {
 
 function profileOf(choice: Choice): Profile {
   if ('configured' in choice) return choice.configured.read();
-  if ('harness' in choice) return { name: choice.harness.command, command: choice.harness.command };
+  if ('harness' in choice) return { name: choice.harness.name, command: choice.harness.name };
   // The name goes into the history, so it is never more than the program's.
   const program = /^\s*(?:\w+=[^\s'"\\`(]*\s+)*([\w./~-]+)(?:\s|$)/.exec(choice.line)?.[1];
   return { name: basename(program ?? '') || 'command', command: choice.line };
@@ -64,7 +65,7 @@ async function pickWhat(): Promise<Choice | undefined> {
     separator('On PATH'),
     ...(await harnessesOnPath()).map((harness) => ({
       label: `$(hubot) ${harness.title}`,
-      description: harness.command,
+      description: harness.name,
       choice: { harness },
     })),
     separator(''),
@@ -83,7 +84,7 @@ async function pickWhat(): Promise<Choice | undefined> {
   const line = await vscode.window.showInputBox({
     ...ASKING,
     prompt: 'The command, as you would type it in a shell',
-    placeHolder: 'claude -p "fix the failing tests"',
+    placeHolder: './agent-loop.sh "fix the failing tests"',
     value,
     valueSelection: [value.length, value.length],
   });
@@ -104,7 +105,7 @@ async function pickBackground(): Promise<boolean | undefined> {
   return (await vscode.window.showQuickPick(items, { ...ASKING, placeHolder: 'Where should it run?' }))?.value;
 }
 
-async function askForTask({ title }: Harness): Promise<string | undefined> {
+async function askForTask({ title }: Descriptor): Promise<string | undefined> {
   const task = await vscode.window.showInputBox({
     ...ASKING,
     prompt: `The task for ${title}`,

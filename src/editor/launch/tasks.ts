@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
-import { messageOf } from '../../core/errors';
+import { messageOf } from '../../core/model/errors';
 import { type Cli, CLI_ENV } from '../backend/cli';
 import { asMessage } from '../escape';
 import { configuredProfiles, findProfile } from './configured-profiles';

@@ -1,6 +1,6 @@
 import type * as vscode from 'vscode';
 import * as z from 'zod/mini';
-import { UserError } from '../../core/errors';
+import { UserError } from '../../core/model/errors';
 import { type Profile, profileSchema } from './profile';
 
 const SECRET = 'typedCommands';

@@ -1,5 +1,5 @@
-import type { ReportedRun } from '../../core/report';
-import { reportSections, type Section } from '../../core/report-sections';
+import type { ReportedRun } from '../../core/present/report';
+import { reportSections, type Section } from '../../core/present/report-sections';
 import { asMarkdown } from '../escape';
 
 export function reportAsMarkdown(run: ReportedRun, now: number): string {

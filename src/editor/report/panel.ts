@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
-import { SECOND } from '../../core/duration';
-import { messageOf } from '../../core/errors';
-import { plainText } from '../../core/text';
+import { SECOND } from '../../core/model/duration';
+import { messageOf } from '../../core/model/errors';
+import { plainText } from '../../core/model/text';
 import type { SceneFeed } from '../scene-feed';
 import { PAGE_ACTIONS, type ToPage } from './messages';
 

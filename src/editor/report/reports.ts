@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
-import type { ReportedRun } from '../../core/report';
+import type { ReportedRun } from '../../core/present/report';
 import type { Cli } from '../backend/cli';
 import type { SceneFeed } from '../scene-feed';
 import { pageHtml } from './page-html';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { plainText } from '../../core/text';
+import { plainText } from '../../core/model/text';
 import type { Row } from './rows';
 
 const ROOT = '';

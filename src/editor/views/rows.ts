@@ -1,9 +1,10 @@
 // The tree as plain data: this window's runs, those elsewhere, and the history by day.
 import { basename } from 'node:path';
-import { formatDuration } from '../../core/duration';
-import { summariseCalls } from '../../core/report';
-import { type Loop, type Run, type RunProcess, standingAlerts, type Tick, withoutJoinedLoops } from '../../core/run';
-import * as words from '../../core/wording';
+import { formatDuration } from '../../core/model/duration';
+import { summariseCalls } from '../../core/present/report';
+import type { Tick, Trace } from '../../core/model/loop';
+import { type Run, type RunProcess, standingAlerts, withoutJoinedLoops } from '../../core/model/run';
+import * as words from '../../core/present/wording';
 import { actionsFor } from '../run-actions';
 import { concernOf, type Scene } from '../scene';
 import { formatClock, formatDay, formatMoment, type Icon, iconOf, PASSED } from './run-look';
@@ -106,8 +107,8 @@ function runRow(run: Run, scene: Scene): Row {
       `${run.name} (${run.harness}, ${run.origin}, ${run.id})`,
       run.cwd,
       `Started ${formatMoment(run.startedAt, scene.now)}`,
-      ...(end ? [words.describeVerdict(run, scene.now)] : []),
-      ...alerts.map(({ kind, message }) => `${words.ALERT_TITLES[kind]}: ${message}`),
+      ...(end ? [words.describeSummary(run, scene.now)] : []),
+      ...alerts.map(({ kind, message }) => `${words.alertTitle({ kind })}: ${message}`),
     ],
     icon: iconOf(run, scene),
     actions: actionsFor(run, scene),
@@ -129,7 +130,7 @@ function processRow({ pid, name, startedAt, rssBytes, shared }: RunProcess, now:
   };
 }
 
-function loopRows({ ticks, timings }: Loop): Row[] {
+function loopRows({ ticks, timings }: Trace): Row[] {
   const calls = summariseCalls(timings.map(({ agent, durationMs }) => ({ name: agent, ms: durationMs })));
   const timingRows = calls.map(({ name, calls, totalMs, slowestMs }, index) => ({
     key: `timing ${index}`,

@@ -1,7 +1,8 @@
 // How a run looks in a list: the same icon and words in the tree, the pickers and the status bar's tooltip.
-import { formatDuration, MINUTE, SECOND } from '../../core/duration';
-import { isLimitReason, type Run, type RunEnd, type RunState, standingAlerts } from '../../core/run';
-import { ALERT_TITLES, describeState } from '../../core/wording';
+import { formatDuration, MINUTE, SECOND } from '../../core/model/duration';
+import { isLimitReason } from '../../core/model/record';
+import { type Run, type RunEnd, type RunState, standingAlerts } from '../../core/model/run';
+import { alertTitle, describeState } from '../../core/present/wording';
 import { concernOf, pendingDeadline, type Scene } from '../scene';
 
 export interface Icon {
@@ -47,7 +48,7 @@ export function summarise(run: Run, now: number): string {
   const since = Date.parse(run.waitingOn?.since ?? run.startedAt);
   const deadline = pendingDeadline(run);
   return [
-    ...standingAlerts(run).map(({ kind }) => ALERT_TITLES[kind]),
+    ...standingAlerts(run).map(({ kind }) => alertTitle({ kind })),
     describeState(run, since + roughly(now - since)),
     ...(deadline ? [`${formatDuration(roughly(Date.parse(deadline) - now))} left`] : []),
   ].join(' · ');

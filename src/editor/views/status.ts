@@ -1,6 +1,6 @@
-import { formatCountdown } from '../../core/duration';
-import { type Run, standingAlerts } from '../../core/run';
-import { ALERT_TITLES, describeState } from '../../core/wording';
+import { formatCountdown } from '../../core/model/duration';
+import { type Run, standingAlerts } from '../../core/model/run';
+import { alertTitle, describeState } from '../../core/present/wording';
 import { asLabel, asMarkdown } from '../escape';
 import { fits, RUN_ACTIONS, type RunActionName } from '../run-actions';
 import { concernOf, pendingDeadline, rankRuns, type Scene } from '../scene';
@@ -46,7 +46,7 @@ function headline([first, ...others]: Run[], scene: Scene): string {
   const deadline = pendingDeadline(first);
   const countdown = deadline && formatCountdown(Date.parse(deadline) - scene.now);
   if (concern) {
-    const what = concern.kind === 'needs-you' ? 'needs you' : ALERT_TITLES[concern.kind];
+    const what = concern.kind === 'needs-you' ? 'needs you' : alertTitle(concern);
     const more = others.filter((run) => concernOf(run, scene)).length;
     return [`$(${iconOf(first, scene).id}) ${name}: ${what}`, countdown, more && `+${more}`]
       .filter(Boolean)
@@ -93,7 +93,7 @@ function describeRun(run: Run, scene: Scene): string {
   const argument = encodeURIComponent(JSON.stringify([run.id]));
   return [
     `$(${iconOf(run, scene).id}) **${inTooltip(run.name.trim())}** · ${inTooltip(facts.filter(Boolean).join(' · '))}`,
-    ...standingAlerts(run).map(({ kind, message }) => inTooltip(`${ALERT_TITLES[kind]}: ${message}`)),
+    ...standingAlerts(run).map(({ kind, message }) => inTooltip(`${alertTitle({ kind })}: ${message}`)),
     TOOLTIP_ACTIONS.filter((name) => fits(name, run, scene))
       .map((name) => `[${RUN_ACTIONS[name].title}](command:stallwatch.${name}?${argument})`)
       .join(' · '),

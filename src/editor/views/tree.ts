@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { messageOf } from '../../core/errors';
-import { withoutJoinedLoops } from '../../core/run';
+import { messageOf } from '../../core/model/errors';
+import { withoutJoinedLoops } from '../../core/model/run';
 import type { MonitorLink } from '../backend/monitor-link';
 import { concernOf } from '../scene';
 import type { SceneFeed } from '../scene-feed';

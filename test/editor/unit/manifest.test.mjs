@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { describe, it } from 'mocha';
-import { parseDuration } from '../../../src/core/duration.ts';
-import { LIMITS } from '../../../src/core/limits.ts';
-import { SETTINGS } from '../../../src/core/settings.ts';
+import { parseDuration } from '../../../src/core/model/duration.ts';
+import { LIMITS } from '../../../src/core/model/limits.ts';
+import { SETTINGS } from '../../../src/core/model/settings.ts';
 import { profileSchema } from '../../../src/editor/launch/profile.ts';
 import { RUN_ACTIONS } from '../../../src/editor/run-actions.ts';
 

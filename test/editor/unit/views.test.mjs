@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'mocha';
-import { newRecord } from '../../../src/core/record.ts';
-import { newSeen } from '../../../src/core/seen.ts';
-import { iso } from '../../../src/core/run.ts';
-import { viewRun } from '../../../src/core/view.ts';
+import { newRecord } from '../../../src/core/model/record.ts';
+import { newAccount } from '../../../src/core/model/account.ts';
+import { iso } from '../../../src/core/model/run.ts';
+import { viewRun } from '../../../src/core/present/view.ts';
 import { rowsOf } from '../../../src/editor/views/rows.ts';
 import { statusOf } from '../../../src/editor/views/status.ts';
 
@@ -20,7 +20,7 @@ function run(name, fields) {
     startedAt: NOW - MINUTE,
     top: { pid: 7, start: '' },
   });
-  return { ...viewRun(record, newSeen(), { processes: [] }, { wall: NOW, elapsed: 0 }), ...fields };
+  return { ...viewRun(record, newAccount(), { processes: [] }, { wall: NOW, elapsed: 0 }), ...fields };
 }
 
 const alert = (kind, age = MINUTE) => ({ alerts: [{ kind, message: 'evidence', since: iso(NOW - age), until: null }] });

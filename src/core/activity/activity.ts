@@ -1,0 +1,289 @@
+// What a run's transcripts say that it is doing. Events are folded into the state in place, since a replay folds millions.
+import { addPause } from './active-time';
+import type { Event } from '../model/events';
+import { newRepeats, noteCall, type Repeats } from './repeats';
+import { plainText } from '../model/text';
+import type { Span } from '../model/timeline';
+import { addTokens, NO_TOKENS, type Tokens, totalTokens, type Usage } from '../model/tokens';
+
+export interface ToolCall {
+  name: string;
+  input: unknown;
+  since: number;
+  /** It runs a subagent, whose own thread tells how it is going. */
+  delegates: boolean;
+  /** It only asks how other work is going. */
+  waits: boolean;
+}
+
+interface Turn {
+  since: number;
+  human: boolean;
+}
+
+/** One conversation: a session's or a subagent's. */
+export interface Thread {
+  /** The subagent's name, or null for a main thread. */
+  subagent: string | null;
+  turn: Turn | null;
+  lastTurn: (Turn & { until: number }) | null;
+  /** `since` is the latest attempt, `opened` the first. */
+  request: { since: number; opened: number } | null;
+  tools: Map<string, ToolCall>;
+  retry: { since: number; until: number } | null;
+  needsYou: { since: number; reason: string } | null;
+  lastProgress: number;
+  repeats: Repeats;
+  /** Its session's key. */
+  session: number;
+  counted: Counted;
+}
+
+/** The usage already counted, by id, with the line that it went to. Threads that can repeat each other's rows share one. */
+export type Counted = Map<string, { tokens: Tokens; line: Usage }>;
+
+export interface Activity {
+  startedAt: number;
+  threads: Set<Thread>;
+  lastLife: number;
+  lastProgress: number;
+  lastSubagentProgress: number;
+  lastUsage: number;
+  lastToolEnd: number;
+  /** When the last turn that a person prompted ended, or the start. */
+  attendedUntil: number;
+  /** When a main thread last ended a turn. */
+  lastTurnEnd: number;
+  /** Since the last progress. */
+  retries: number;
+  longestBackoff: number;
+  /** By session and model. `tokens` is their sum. */
+  usage: Map<string, Usage>;
+  tokens: Tokens;
+  /** Time asleep or waiting for the user, in order and apart. */
+  pauses: { from: number; to: number }[];
+}
+
+export type SpanSink = (span: Span) => void;
+
+const MAX_OPEN_TOOLS = 1000;
+/** Past this many pairs of session and model, a new model's usage is kept without its name. */
+const MAX_USAGE_LINES = 50_000;
+
+export function newActivity(startedAt: number, usage: Usage[] = []): Activity {
+  return {
+    startedAt,
+    threads: new Set(),
+    lastLife: startedAt,
+    lastProgress: startedAt,
+    lastSubagentProgress: -Infinity,
+    lastUsage: -Infinity,
+    lastToolEnd: -Infinity,
+    attendedUntil: startedAt,
+    lastTurnEnd: -Infinity,
+    retries: 0,
+    longestBackoff: 0,
+    usage: new Map(usage.map((line) => [usageKey(line.session, line.model), line])),
+    tokens: totalTokens(usage),
+    pauses: [],
+  };
+}
+
+export function addThread(activity: Activity, session = 0, counted: Counted = new Map()): Thread {
+  const thread: Thread = {
+    subagent: null,
+    turn: null,
+    lastTurn: null,
+    request: null,
+    tools: new Map(),
+    retry: null,
+    needsYou: null,
+    lastProgress: -Infinity,
+    repeats: newRepeats(),
+    session,
+    counted,
+  };
+  activity.threads.add(thread);
+  return thread;
+}
+
+/** Folds one event in. `onSpan` is given each span that the event closes. */
+export function applyEvent(activity: Activity, thread: Thread, event: Event, onSpan?: SpanSink): void {
+  const { at } = event;
+  if (at > activity.lastLife) activity.lastLife = at;
+  switch (event.type) {
+    case 'turn-start':
+      // A prompt's row can be written after those of the request and tools that it led to.
+      if (!thread.turn || thread.turn.since <= at) endTurn(activity, thread, at, onSpan);
+      thread.turn = { since: at, human: event.human && thread.subagent === null };
+      if (event.human) thread.repeats = newRepeats();
+      break;
+    case 'turn-resume':
+      thread.turn ??= thread.lastTurn;
+      break;
+    case 'turn-end':
+      endTurn(activity, thread, at, onSpan);
+      break;
+    case 'request-start':
+      if (!thread.turn) applyEvent(activity, thread, { type: 'turn-start', human: false, at }, onSpan);
+      endRetry(thread, at, onSpan);
+      thread.request = { since: Math.max(at, thread.request?.since ?? at), opened: thread.request?.opened ?? at };
+      return;
+    case 'request-end':
+      endRequest(thread, at, onSpan);
+      break;
+    case 'tool-start':
+      thread.turn ??= { since: at, human: false };
+      endRequest(thread, at, onSpan);
+      startTool(thread, event);
+      break;
+    case 'tool-end': {
+      const call = thread.tools.get(event.id);
+      if (call) noteCall(thread.repeats, call, event, at);
+      endTool(activity, thread, event.id, at, event.error, onSpan);
+      break;
+    }
+    case 'tool-approved': {
+      const call = thread.tools.get(event.id);
+      if (call) call.since = Math.max(call.since, at);
+      break;
+    }
+    case 'progress':
+      break;
+    case 'usage':
+      return countUsage(activity, thread, event);
+    case 'retry':
+      endRequest(thread, at, onSpan);
+      endRetry(thread, at, onSpan);
+      thread.retry = { since: at, until: at + event.inMs };
+      activity.retries++;
+      activity.longestBackoff = Math.max(activity.longestBackoff, event.inMs);
+      return;
+    case 'needs-you':
+      thread.needsYou = { since: thread.needsYou?.since ?? at, reason: plainText(event.reason, 80) };
+      return;
+    case 'subagent':
+      thread.subagent = plainText(event.name, 80);
+      return;
+    case 'line-skipped':
+      return closeSkippedTools(activity, thread, event, onSpan);
+    case 'heartbeat':
+    case 'subagent-end':
+      return;
+  }
+  noteProgress(activity, at);
+  if (at > thread.lastProgress) thread.lastProgress = at;
+  if (thread.subagent !== null) activity.lastSubagentProgress = Math.max(at, activity.lastSubagentProgress);
+  endRetry(thread, at, onSpan);
+  endWait(activity, thread, at, onSpan);
+}
+
+export function noteProgress(activity: Activity, at: number): void {
+  if (at > activity.lastProgress) activity.lastProgress = at;
+  if (at > activity.lastLife) activity.lastLife = at;
+  activity.retries = 0;
+  activity.longestBackoff = 0;
+}
+
+/** Closes all that is open in a thread. By itself this is no progress: the harness may simply be gone. */
+export function endTurn(activity: Activity, thread: Thread, at: number, onSpan?: SpanSink): void {
+  endRequest(thread, at, onSpan);
+  endRetry(thread, at, onSpan);
+  endWait(activity, thread, at, onSpan);
+  for (const id of thread.tools.keys()) endTool(activity, thread, id, at, true, onSpan);
+  const { turn } = thread;
+  if (!turn) return;
+  thread.turn = null;
+  thread.lastTurn = { since: turn.since, human: turn.human, until: Math.max(at, turn.since) };
+  if (turn.human) activity.attendedUntil = Math.max(at, activity.attendedUntil);
+  if (thread.subagent === null) activity.lastTurnEnd = Math.max(at, activity.lastTurnEnd);
+  else onSpan?.(span('subagent', thread.subagent, turn.since, at));
+}
+
+/** The spans that are open at `now`, as if they ended then. */
+export function openSpans(thread: Thread, now: number): Span[] {
+  const { request, retry, needsYou, subagent, turn } = thread;
+  return [
+    request && span('model', 'model', request.opened, now),
+    retry && span('retry', 'back-off', retry.since, now),
+    needsYou && span('needs-you', 'waiting', needsYou.since, now),
+    turn && subagent !== null ? span('subagent', subagent, turn.since, now) : null,
+    ...[...thread.tools.values()].map((call) => span('tool', call.name, call.since, now)),
+  ].filter((open) => open !== null);
+}
+
+function span(kind: Span['kind'], name: string, start: number, end: number): Span {
+  return { kind, name, start, end: Math.max(start, end) };
+}
+
+function endRequest(thread: Thread, at: number, onSpan?: SpanSink): void {
+  if (thread.request) onSpan?.(span('model', 'model', thread.request.opened, at));
+  thread.request = null;
+}
+
+function endRetry(thread: Thread, at: number, onSpan?: SpanSink): void {
+  if (thread.retry) onSpan?.(span('retry', 'back-off', thread.retry.since, Math.min(at, thread.retry.until)));
+  thread.retry = null;
+}
+
+function endWait(activity: Activity, thread: Thread, at: number, onSpan?: SpanSink): void {
+  if (!thread.needsYou) return;
+  onSpan?.(span('needs-you', 'waiting', thread.needsYou.since, at));
+  addPause(activity, thread.needsYou.since, at);
+  thread.needsYou = null;
+}
+
+function startTool(thread: Thread, event: Event & { type: 'tool-start' }): void {
+  const { id, name, input, at, delegates = false, waits = false } = event;
+  if (thread.tools.has(id)) return;
+  if (thread.tools.size >= MAX_OPEN_TOOLS) thread.tools.delete(thread.tools.keys().next().value ?? '');
+  thread.tools.set(id, { name: plainText(name, 80), input, since: at, delegates, waits });
+}
+
+function endTool(activity: Activity, thread: Thread, id: string, at: number, error: boolean, onSpan?: SpanSink): void {
+  const call = thread.tools.get(id);
+  if (!call) return;
+  thread.tools.delete(id);
+  activity.lastToolEnd = Math.max(at, activity.lastToolEnd);
+  onSpan?.({ ...span('tool', call.name, call.since, at), ...(error && { error }) });
+}
+
+/** A line that was not read may have been a tool's result. One too large to read nearly always is. */
+function closeSkippedTools(
+  activity: Activity,
+  thread: Thread,
+  event: Event & { type: 'line-skipped' },
+  onSpan?: SpanSink,
+) {
+  const open = [...thread.tools.keys()];
+  const named = open.filter((id) => event.head.includes(JSON.stringify(id)));
+  const ended = named.length > 0 || !event.oversize ? named : open;
+  for (const id of ended) endTool(activity, thread, id, event.at, false, onSpan);
+  if (ended.length > 0) noteProgress(activity, event.at);
+}
+
+function countUsage(activity: Activity, thread: Thread, { id, model, tokens, at }: Event & { type: 'usage' }): void {
+  const earlier = id === undefined ? undefined : thread.counted.get(id);
+  if (earlier) {
+    earlier.line.tokens = addTokens(earlier.line.tokens, earlier.tokens, -1);
+    activity.tokens = addTokens(activity.tokens, earlier.tokens, -1);
+  }
+  const line = usageLine(activity, thread.session, model ?? null);
+  line.tokens = addTokens(line.tokens, tokens);
+  activity.tokens = addTokens(activity.tokens, tokens);
+  if (id !== undefined) thread.counted.set(id, { tokens, line });
+  if (at > activity.lastUsage) activity.lastUsage = at;
+}
+
+function usageLine(activity: Activity, session: number, model: string | null): Usage {
+  const { usage } = activity;
+  let line = usage.get(usageKey(session, model));
+  if (line) return line;
+  if (model !== null && usage.size >= MAX_USAGE_LINES) return usageLine(activity, session, null);
+  usage.set(usageKey(session, model), (line = { session, model: model && plainText(model, 100), tokens: NO_TOKENS }));
+  return line;
+}
+
+function usageKey(session: number, model: string | null): string {
+  return `${session} ${model ?? ''}`;
+}

@@ -1,0 +1,32 @@
+// Tool calls that only wait. Repeating one is patience, not a loop.
+
+const WAITING_TOOL = /^(sleep|wait|poll|monitor|(wait|poll)_\w+)$/i;
+/** Commands that ask how a job elsewhere is going. */
+const POLL =
+  /^(wait|jobs|kill -0|ps -p|tail -[fF]|gh (run (view|watch|list)|pr checks)|kubectl (wait|rollout status))\b/;
+const LOOK = /^(echo|printf|true|date|cd|cat|tail|head|ls|grep|wc|jq|test|curl|ps|pgrep|done|fi|\[)(\s|$)/;
+const SLEEP = /^(?:sleep|start-sleep(?: -s\w*)?) +([\d.]*)([mh]?)/i;
+/** A command that begins with a pause this long is a poll, whatever it does next. */
+const POLLING_PAUSE_SECONDS = 5;
+
+/** The command line of a shell tool's input. */
+export function commandOf(input: unknown): string | undefined {
+  if (typeof input === 'string') return input;
+  if (typeof input !== 'object' || input === null) return undefined;
+  const command = 'command' in input ? input.command : 'cmd' in input ? input.cmd : undefined;
+  if (!Array.isArray(command)) return typeof command === 'string' ? command : undefined;
+  const words = command.filter((word) => typeof word === 'string');
+  return /^-l?c$/.test(words[1] ?? '') ? words[2] : words.join(' ');
+}
+
+export function onlyWaits(name: string, command: string | undefined): boolean {
+  if (WAITING_TOOL.test(name)) return true;
+  if (command === undefined || !/sleep|wait|jobs|kill|ps |tail|gh |kubectl/i.test(command)) return false;
+  const steps = command.split(/[;|\n]|&&/).map((step) => step.trim().replace(/^(do|then|until|while) +/, ''));
+  const pauses = steps.map((step) => SLEEP.exec(step));
+  const isLong = (pause: RegExpExecArray | null | undefined) =>
+    !!pause && (!!pause[2] || Number(pause[1]) >= POLLING_PAUSE_SECONDS);
+  if (isLong(pauses[steps.findIndex((step) => !LOOK.test(step))])) return true;
+  const waits = steps.map((step, index) => !!pauses[index] || POLL.test(step));
+  return waits.includes(true) && steps.every((step, index) => waits[index] || step === '' || LOOK.test(step));
+}

@@ -1,0 +1,98 @@
+// One sample's facts about a run, as plain data.
+import type { TrafficReading } from '../activity/stream';
+import type { Moment } from '../model/deadline';
+import type { Event } from '../model/events';
+import type { Intervention, Note } from '../model/facts';
+import type { Identity, RunRecord } from '../model/record';
+import type { Finding } from './alerts';
+
+export interface Observation {
+  now: Moment;
+  record: RunRecord;
+  /** What has happened since the last sample, in order. */
+  happened: Happening[];
+  /** What the run has let go of. Its turns end only after the run's own ending has been taken in. */
+  departed: Departure[];
+  /** More has been written than has been read, so nothing may be concluded yet. */
+  behind: boolean;
+  /** Null in a replay, which has only a transcript. */
+  machine: Machine | null;
+}
+
+export type Happening =
+  // `slot` is the transcript's, `session` its session's key and `scope` that session's.
+  | { type: 'events'; slot: number; session: number; scope: string; subagent: string | null; events: Event[] }
+  // A harness's word on itself. `slot` is its main transcript's.
+  | { type: 'status'; scope: string; slot: number | null; event: Event; fresh: boolean; startedAt: number }
+  // A program's own events begin before the run did, and are believed.
+  | { type: 'began'; at: number }
+  | { type: 'sleep'; from: number; to: number }
+  | { type: 'clock'; by: number }
+  | { type: 'traffic'; reading: TrafficReading | null; failure: string | null }
+  | { type: 'reset'; at: number; done: boolean; cause: Intervention & { is: 'reset' } };
+
+export interface Departure {
+  at: number;
+  /** The transcripts that are no longer followed. */
+  slots: number[];
+  /** The harness that has gone, if it is one. `last` is its main transcript, unless another harness leads the run now. */
+  harness?: { scope: string; leading: boolean; last: number | null };
+  /** A scope whose rows will not be met again. */
+  forget?: string;
+}
+
+export interface Machine {
+  /** The run's processes that are alive, shared ones too. */
+  processes: SampledProcess[];
+  topIsShell: boolean;
+  /** Those that are not another's tool, and those that have only just gone. */
+  harnesses: SampledHarness[];
+  /** The name of the harness that the run is known to be or to start, or `other`. */
+  harness: string;
+  /** Some transcript has rows that we know. */
+  transcribed: boolean;
+  /** What the run reports itself. It `reports` once it has told of more than heartbeats and usage. */
+  events: { beats: boolean; reports: boolean; bytes: number };
+  /** When a detached run's log was last written, if its output can be seen in no other way. */
+  logWrittenAt: number | null;
+  /** Why nothing can be concluded from its transcripts. */
+  faults: Note[];
+  notes: Note[];
+  wokeAt: number;
+  /** When whatever launched it was found gone, if it has no deadline and was not detached on purpose. */
+  abandonedAt: number | null;
+  /** Whether an order would reach its controller. */
+  connected: boolean;
+  /** Tokens spent by the runs inside it. */
+  spentInside: number;
+  /** The alerts of the loops that are joined to it. */
+  loopFindings: Finding[];
+}
+
+export interface SampledProcess extends Identity {
+  ppid: number;
+  name: string;
+  born: number;
+  stopped: boolean;
+  leader: boolean;
+  sid: number | null;
+  terminal: 'none' | 'foreground' | 'background';
+  cpuMs: number;
+  rssBytes: number;
+  shared: boolean;
+  /** Bytes read and written so far, and in how many reads. Null if they cannot be seen, or need not be. */
+  io: { read: number; written: number; reads?: number } | null;
+}
+
+export interface SampledHarness {
+  name: string;
+  /** With its wrappers. Empty once it has gone. */
+  pids: number[];
+  startedAt: number;
+  headless: boolean;
+  asksUnseen: boolean;
+  /** It is of a kind that keeps transcripts. */
+  transcribes: boolean;
+  /** A transcript or its own status says what it is doing. */
+  known: boolean;
+}

@@ -1,0 +1,14 @@
+/** Most urgent first. */
+export const ALERT_KINDS = [
+  'unattended',
+  'looping',
+  'silent-stream',
+  'suspended',
+  'no-progress',
+  'quiet-tool',
+  'not-converging',
+  'not-exiting',
+  'leftovers',
+  'deadline-near',
+] as const;
+export type AlertKind = (typeof ALERT_KINDS)[number];

@@ -1,0 +1,30 @@
+import type { Tokens } from './tokens';
+
+/** What happens in a harness. The first group is the contract's; only adapters produce the second. */
+export type Event = {
+  at: number;
+  /** Tells apart the conversations in one transcript. */
+  thread?: string;
+} & (
+  | { type: 'turn-start'; human: boolean }
+  | { type: 'turn-end'; byUser?: boolean }
+  | { type: 'request-start' | 'request-end' | 'progress' | 'heartbeat' }
+  // A call `delegates` if it runs a subagent, and `waits` if it only asks how other work is going.
+  | { type: 'tool-start'; id: string; name: string; input: unknown; delegates?: boolean; waits?: boolean }
+  | { type: 'tool-end'; id: string; output: unknown; error: boolean }
+  | { type: 'usage'; id?: string; model?: string | null; tokens: Tokens }
+  | { type: 'retry'; inMs: number }
+  | { type: 'needs-you'; reason: string }
+  // The turn that seemed to have ended goes on.
+  | { type: 'turn-resume' }
+  // A call that was waiting for approval has begun.
+  | { type: 'tool-approved'; id: string }
+  // This file is a subagent's.
+  | { type: 'subagent'; name: string }
+  // A parent's word that its subagent has ended, which a killed subagent cannot say itself.
+  | { type: 'subagent-end'; id: string }
+  // A line was not read. `head` is its beginning.
+  | { type: 'line-skipped'; head: string; oversize: boolean }
+);
+
+export type Emit = (event: Event) => void;

@@ -1,0 +1,159 @@
+// A run's record: what its controller decides and has done. Times are epoch ms, but for `due` and `born`, which are on the elapsed clock:
+// ms since boot, which counts sleep and ignores changes to the system clock.
+import * as z from 'zod/mini';
+import { limitsSchema } from './limits';
+import { openEnum, openObject } from './open-schemas';
+
+export const RECORD_FORMAT = 2;
+
+export type Origin = 'launched' | 'adopted' | 'discovered';
+
+const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
+export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'failed-to-start', 'lost'] as const;
+export type EndReason = (typeof END_REASONS)[number];
+
+export function isLimitReason(reason: string): boolean {
+  return (LIMIT_REASONS as readonly string[]).includes(reason);
+}
+
+/** With the boot, this tells a process from any that gets its pid later. */
+export const identitySchema = z.object({ pid: z.number(), start: z.string() });
+export type Identity = z.infer<typeof identitySchema>;
+
+export function isSame(a: Identity | null | undefined, b: Identity | null | undefined): boolean {
+  return !!a && !!b && a.pid === b.pid && a.start === b.start;
+}
+
+export function identityOf({ pid, start }: Identity): Identity {
+  return { pid, start };
+}
+
+const memberSchema = z.object({ ...identitySchema.shape, name: z.string(), shared: z.boolean() });
+export type KnownMember = z.infer<typeof memberSchema>;
+
+/** Where pids mean something: one pid namespace in one boot of one host. */
+const placeSchema = z.object({ host: z.string(), boot: z.string(), pidSpace: z.string() });
+export type Place = z.infer<typeof placeSchema>;
+
+const deadlineSchema = z.object({
+  at: z.number(),
+  due: z.number(),
+  /** How long the run was given. */
+  ttl: z.number(),
+  /** It passed during sleep, and has been moved one grace on. */
+  overslept: z.boolean(),
+});
+export type Deadline = z.infer<typeof deadlineSchema>;
+
+const finallyOutcomeSchema = z.object({
+  outcome: z.enum(['running', 'succeeded', 'failed', 'timed-out', 'unknown']),
+  exitCode: z.nullable(z.number()),
+});
+export type FinallyOutcome = z.infer<typeof finallyOutcomeSchema>;
+
+/** What a controller needs of the monitor's account: the processes last sampled, and the variables that tie others to the run. */
+export const sampledSchema = z.object({
+  members: z.array(memberSchema),
+  tags: z.array(z.string()),
+});
+export type Sampled = z.infer<typeof sampledSchema>;
+
+/** `run.json`, written by the run's controller, or by the monitor while it has none. */
+export const recordSchema = openObject({
+  format: z.literal(RECORD_FORMAT),
+  /**
+   * A run that is `held` is its controller's to write, until it has ended and left nothing running.
+   * One that is only `watched`, or has `ended`, is the monitor's.
+   */
+  phase: z.enum(['watched', 'held', 'ended']),
+  id: z.string().check(z.regex(/^[a-z0-9]+$/)),
+  /** Counts up with each change, so that the newer of two copies is known. */
+  revision: z.number(),
+  name: z.string(),
+  harness: z.string(),
+  origin: openEnum<Origin>(),
+  cwd: z.string(),
+  profile: z.nullable(z.string()),
+  detached: z.boolean(),
+  /** The cap on a detached run's log, or 0. */
+  logMaxBytes: z.number(),
+  parent: z.nullable(z.string()),
+  place: placeSchema,
+  startedAt: z.number(),
+  /** No process of the run is older. */
+  born: z.number(),
+  top: z.nullable(identitySchema),
+  controller: z.nullable(identitySchema),
+  /** Whether a launched run began with the keyboard. */
+  foreground: z.nullable(z.boolean()),
+  /** Whatever started the controller. */
+  launcher: z.nullable(z.number()),
+  /** The value of RLIMIT_LOCKS that marks the run's processes. */
+  marker: z.nullable(z.number()),
+  /** The tmux or screen server that the run itself was started in. */
+  multiplexer: z.string(),
+  deadline: z.nullable(deadlineSchema),
+  grace: z.number(),
+  limits: limitsSchema,
+  relay: z.boolean(),
+  /** When a stop after the turn was asked for. */
+  afterTurn: z.nullable(z.number()),
+  takeovers: z.number(),
+  slept: z.number(),
+  /** The first cause. It is saved before any signal and never replaced. */
+  cause: z.nullable(z.object({ reason: openEnum<EndReason>(), at: z.number(), limit: z.nullable(z.number()) })),
+  /** A stop under way: when it turns to force, and who has had TERM. */
+  stopping: z.nullable(z.object({ due: z.number(), asked: z.array(identitySchema) })),
+  /** How many stops have been carried through. */
+  sweeps: z.number(),
+  end: z.nullable(
+    z.object({
+      at: z.number(),
+      exitCode: z.nullable(z.number()),
+      signal: z.nullable(z.string()),
+      forced: z.boolean(),
+      /** What the stop could not end. What a run leaves when it exits by itself are leftovers, and not counted here. */
+      survivors: z.number(),
+    }),
+  ),
+  /** The processes found by the controller's last scan. After the end, these are the leftovers. */
+  members: z.array(memberSchema),
+  /** It `lingers` while what it started runs on, under its limit. */
+  finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number(), lingers: z.boolean() })),
+});
+export type RunRecord = z.infer<typeof recordSchema>;
+
+type Essentials = 'phase' | 'id' | 'name' | 'harness' | 'origin' | 'cwd' | 'place' | 'startedAt' | 'born';
+
+export const DEFAULT_GRACE = 30_000;
+
+export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecord>): RunRecord {
+  return {
+    format: RECORD_FORMAT,
+    revision: 0,
+    profile: null,
+    detached: false,
+    logMaxBytes: 0,
+    parent: null,
+    top: null,
+    controller: null,
+    foreground: null,
+    launcher: null,
+    marker: null,
+    multiplexer: '',
+    deadline: null,
+    grace: DEFAULT_GRACE,
+    limits: {},
+    relay: false,
+    afterTurn: null,
+    takeovers: 0,
+    slept: 0,
+    cause: null,
+    stopping: null,
+    sweeps: 0,
+    end: null,
+    members: [],
+    finally: null,
+    ...fields,
+  };
+}

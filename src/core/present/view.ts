@@ -1,0 +1,130 @@
+// Runs and loops as clients see them, from what is stored.
+import { findLeftoversAlert, reconcileAlerts } from '../judge/alerts';
+import type { Account } from '../model/account';
+import type { Waiting } from '../model/change';
+import { deadlineTime, type Moment } from '../model/deadline';
+import { formatForensics } from '../model/ending';
+import type { RaisedAlert } from '../model/facts';
+import type { Loop } from '../model/loop';
+import type { RunRecord } from '../model/record';
+import { type Alert, iso, type Run, type RunEnd, type RunProcess } from '../model/run';
+import { NO_TOKENS, totalTokens } from '../model/tokens';
+import { describeAlertFact, describeNote, describeWaiting } from './fact-words';
+
+/** What only a look at the machine can add to a run's files. */
+export type Present = Partial<Pick<Run, 'state' | 'unreadable' | 'ancestors' | 'log'>> & {
+  waiting?: Waiting | null;
+  /** The run's processes that are alive. */
+  processes: RunProcess[];
+};
+
+export function viewRun(record: RunRecord, account: Account, present: Present, now: Moment): Run {
+  const { id, name, origin, cwd, limits, relay, detached, profile, parent, deadline } = record;
+  const held = record.phase === 'held';
+  const leftovers = record.end ? present.processes : [];
+  const end = viewEnd(record, account);
+  const waiting = record.cause ? null : present.waiting;
+  const latest = account.sessions.find(({ key }) => key === account.latest);
+  let { alerts } = account;
+  if (record.end) {
+    const found = findLeftoversAlert(leftovers, record.end.at);
+    alerts = alerts.map((alert) => ({ ...alert }));
+    reconcileAlerts(alerts, found ? [found] : [], record.end.at);
+  }
+  return {
+    id,
+    name,
+    harness: account.harness ?? record.harness,
+    origin,
+    pid: record.top?.pid ?? null,
+    controllerPid: held ? (record.controller?.pid ?? null) : null,
+    cwd,
+    startedAt: iso(record.startedAt),
+    deadline: deadline && iso(held ? deadlineTime(deadline, now) : deadline.at),
+    state: end ? 'ended' : record.cause ? 'stopping' : (present.state ?? 'running'),
+    waitingOn: waiting ? { what: describeWaiting(waiting), since: iso(waiting.since) } : null,
+    alerts: alerts.map(viewAlert),
+    tokens: totalTokens(account.usage),
+    end,
+    unreadable: present.unreadable ?? account.evidence?.unreadable ?? false,
+    notes: account.notes.map(describeNote),
+    limits,
+    relay,
+    detached,
+    profile,
+    parent,
+    ancestors: present.ancestors ?? [],
+    processes: record.end ? [] : present.processes,
+    leftovers,
+    subagents: account.subagents.map(({ name, since, until }) => {
+      return { name, startedAt: iso(since), endedAt: until === null ? null : iso(until) };
+    }),
+    transcript: latest?.file ?? null,
+    log: present.log ?? null,
+    resume: latest?.resume ?? null,
+    finally: record.finally && { outcome: record.finally.outcome, exitCode: record.finally.exitCode },
+    loop: null,
+    joinedTo: null,
+  };
+}
+
+export function viewAlert({ kind, fact, since, until }: RaisedAlert): Alert {
+  return { kind, message: describeAlertFact(fact), since: iso(since), until: until === null ? null : iso(until) };
+}
+
+function viewEnd(record: RunRecord, { evidence }: Account): RunEnd | null {
+  const { cause, end } = record;
+  if (!cause || !end) return null;
+  return {
+    at: iso(end.at),
+    reason: cause.reason,
+    exitCode: end.exitCode,
+    signal: end.signal,
+    forced: end.forced,
+    turnOpen: evidence?.turnOpen ?? !['exited', 'failed-to-start'].includes(cause.reason),
+    survivors: end.survivors,
+    limit: cause.limit,
+    forensics: formatForensics(record, evidence),
+  };
+}
+
+/** A loop dressed as a run. `joinedTo` is the run that works in its folder. */
+export function viewLoop(loop: Loop, joinedTo: string | null = null): Run {
+  const { id, name, harness, folder, startedAt, endedAt, trace, notes } = loop;
+  const converged = trace?.convergence.converged ?? false;
+  const ending = { reason: 'exited', exitCode: null, signal: null, forced: false, survivors: 0, limit: null } as const;
+  const forensics = `reason=exited runAge=${Math.max(0, (endedAt ?? 0) - startedAt)}`;
+  return {
+    id,
+    name,
+    harness,
+    origin: 'discovered',
+    pid: null,
+    controllerPid: null,
+    cwd: folder,
+    startedAt: iso(startedAt),
+    deadline: null,
+    state: endedAt !== null ? 'ended' : converged ? 'idle' : 'running',
+    waitingOn: null,
+    alerts: loop.alerts.map(viewAlert),
+    tokens: NO_TOKENS,
+    end: endedAt === null ? null : { ...ending, at: iso(endedAt), turnOpen: !converged, forensics },
+    unreadable: !trace || notes.some(({ is }) => is === 'unreadable'),
+    notes: notes.map(describeNote),
+    limits: {},
+    relay: false,
+    detached: false,
+    profile: null,
+    parent: null,
+    ancestors: [],
+    processes: [],
+    leftovers: [],
+    subagents: [],
+    transcript: null,
+    log: null,
+    resume: null,
+    finally: null,
+    loop: trace,
+    joinedTo,
+  };
+}

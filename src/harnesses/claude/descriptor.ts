@@ -1,0 +1,17 @@
+import type { Descriptor } from '../descriptor';
+
+export const claude: Descriptor = {
+  name: 'claude',
+  title: 'Claude Code',
+  programs: /^claude(-code)?$/,
+  chores: {
+    first:
+      /^(mcp|config|update|upgrade|install|doctor|plugins?|auth|setup-token|--ripgrep|--chrome-native-host|--type=.*)$/,
+  },
+  headless: { any: /^(-p|--print)$/, unless: /--input-format[ =]stream/ },
+  resuming: { any: /^(-[rc]|--(resume|continue|fork-session)(=.*)?)$/ },
+  taskArguments: ['-p'],
+  resumeArguments: ['--resume', '{session}'],
+  marks: { pid: 'CLAUDE_PID', session: 'CLAUDE_CODE_SESSION_ID' },
+  waitingTools: /^(ScheduleWakeup|(Task|Bash|Agent)Output(Tool)?)$/i,
+};

@@ -1,0 +1,16 @@
+import type { Descriptor } from '../descriptor';
+
+export const codex: Descriptor = {
+  name: 'codex',
+  title: 'Codex',
+  programs: /^codex(-(x86_64|aarch64)[\w-]*)?$/,
+  chores: {
+    first: /^(login|logout|mcp|completion|apply|sandbox|debug|features|--sandbox-policy.*|--codex-run-as.*|--type=.*)$/,
+  },
+  headless: { first: /^e$/, any: /^exec$/ },
+  resuming: { any: /^(resume|fork)$/ },
+  taskArguments: ['exec'],
+  resumeArguments: ['resume', '{session}'],
+  marks: { session: 'CODEX_THREAD_ID' },
+  asksUnseen: true,
+};

@@ -1,0 +1,166 @@
+// Codex's rollout rows as events.
+import * as z from 'zod/mini';
+import type { Emit } from '../../core/model/events';
+import { addTokens, NO_TOKENS, spentTokens, type Tokens } from '../../core/model/tokens';
+import { attempt } from '../../system/files';
+import type { Format, Reading, RowReader } from '../adapter';
+import { count, parseRow, readWith, timeOf } from '../rows';
+
+const text = z.nullish(z.string());
+const rowSchema = z.object({ timestamp: text, type: z.string(), payload: z.object({ type: text }) });
+const payloadOf = <Shape extends z.core.$ZodLooseShape>(shape: Shape) => z.object({ payload: z.object(shape) });
+
+const usageSchema = z.object({
+  input_tokens: count,
+  cached_input_tokens: count,
+  cache_write_input_tokens: count,
+  output_tokens: count,
+});
+const metaSchema = payloadOf({ id: text, forked_from_id: text, agent_role: text, source: z.optional(z.unknown()) });
+const startSchema = payloadOf({ turn_id: text });
+const countSchema = payloadOf({
+  info: z.nullish(z.object({ total_token_usage: usageSchema, last_token_usage: z.nullish(usageSchema) })),
+});
+const usageRecordSchema = payloadOf({ response_id: z.string(), usage: usageSchema });
+const contextSchema = payloadOf({ model: text });
+const messageSchema = payloadOf({ role: z.string() });
+const anything = z.optional(z.unknown());
+const callSchema = payloadOf({
+  call_id: z.string(),
+  name: text,
+  arguments: anything,
+  input: anything,
+  action: anything,
+});
+const keystrokesSchema = z.object({ chars: z.string().check(z.minLength(1)) });
+const outputSchema = payloadOf({ call_id: z.string(), output: anything });
+
+const ROW_TYPES = new Set(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted', 'world_state']);
+const TIME_ORDERED_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7/;
+
+export const codexRollout: Format = {
+  name: 'codex',
+  recognises: (row) => ROW_TYPES.has(rowSchema.safeParse(row).data?.type ?? ''),
+  createReader: () => new RolloutReader(),
+};
+
+class RolloutReader implements RowReader {
+  /** A fork begins with its parent's rows, stamped anew. They are passed over until its own first turn. */
+  private replaying: { id: string; at: number } | null = null;
+  private forked = false;
+  /** The running total last seen. */
+  private total: Tokens | null = null;
+  /** Newer versions record each response's usage as it ends, which is sooner than the total. */
+  private itemised = false;
+  private model: string | null | undefined;
+  private readonly open = new Set<string>();
+
+  read(row: unknown, emit: Emit, now: number): Reading {
+    const head = parseRow(rowSchema, row).data;
+    if (!head) return 'unknown';
+    const at = timeOf(head.timestamp, now);
+    const kind = head.type === 'event_msg' || head.type === 'response_item' ? head.payload.type : head.type;
+    if (kind === 'task_started' || kind === 'turn_started') {
+      return readWith(startSchema, row, ({ payload }) => this.startTurn(payload.turn_id ?? '', at, emit));
+    }
+    if (kind === 'token_count')
+      return readWith(countSchema, row, ({ payload }) => this.countTotal(payload.info, at, emit));
+    if (this.replaying) return 'ignored';
+    switch (kind) {
+      case 'session_meta':
+        return readWith(metaSchema, row, ({ payload }) => this.startSession(payload, at, emit));
+      case 'turn_context':
+        this.model = contextSchema.safeParse(row).data?.payload.model ?? this.model;
+        return 'ignored';
+      case 'task_complete':
+      case 'turn_complete':
+      case 'turn_aborted':
+        emit({ type: 'turn-end', at });
+        return 'read';
+      case 'token_usage_record':
+        return readWith(usageRecordSchema, row, ({ payload }) => {
+          this.itemised = true;
+          emit({ type: 'usage', id: payload.response_id, model: this.model, tokens: tokensOf(payload.usage), at });
+        });
+      case 'message':
+        return readWith(messageSchema, row, ({ payload }) => {
+          if (payload.role === 'assistant') emit({ type: 'progress', at });
+        });
+      case 'reasoning':
+      case 'compacted':
+      case 'web_search_call':
+        emit({ type: 'progress', at });
+        return 'read';
+      case 'function_call':
+      case 'custom_tool_call':
+      case 'local_shell_call':
+        return readWith(callSchema, row, ({ payload }) => this.startTool(payload, at, emit));
+      case 'function_call_output':
+      case 'custom_tool_call_output':
+        return readWith(outputSchema, row, ({ payload: { call_id: id, output } }) => {
+          this.open.delete(id);
+          emit({ type: 'tool-end', id, output, error: false, at });
+          if (this.open.size === 0) emit({ type: 'request-start', at });
+        });
+      default:
+        return ROW_TYPES.has(head.type) ? 'ignored' : 'unknown';
+    }
+  }
+
+  private startSession(meta: z.infer<typeof metaSchema>['payload'], at: number, emit: Emit): void {
+    this.total = null;
+    this.forked = !!meta.forked_from_id;
+    if (this.forked) this.replaying = { id: meta.id ?? '', at };
+    if (typeof meta.source === 'object' && meta.source && 'subagent' in meta.source) {
+      emit({ type: 'subagent', name: meta.agent_role ?? 'subagent', at });
+    }
+  }
+
+  private startTurn(id: string, at: number, emit: Emit): void {
+    const fork = this.replaying;
+    const ordered = fork && TIME_ORDERED_ID.test(id) && TIME_ORDERED_ID.test(fork.id);
+    if (fork && (ordered ? id < fork.id : at - fork.at < 1000)) return;
+    this.replaying = null;
+    this.open.clear();
+    emit({ type: 'turn-start', human: true, at });
+    emit({ type: 'request-start', at });
+  }
+
+  private countTotal(info: z.infer<typeof countSchema>['payload']['info'], at: number, emit: Emit): void {
+    if (!info) return;
+    const total = tokensOf(info.total_token_usage);
+    const before = this.total;
+    this.total = total;
+    if (this.replaying || this.itemised) return;
+    const last = info.last_token_usage ? tokensOf(info.last_token_usage) : total;
+    const change = addTokens(total, before ?? NO_TOKENS, -1);
+    // A fork's first total includes its parent's, and after a resume the total can start again.
+    const tokens = (this.forked && !before) || spentTokens(change) + change.cacheRead < 0 ? last : change;
+    if (spentTokens(tokens) + tokens.cacheRead > 0) emit({ type: 'usage', model: this.model, tokens, at });
+  }
+
+  private startTool(call: z.infer<typeof callSchema>['payload'], at: number, emit: Emit): void {
+    const { call_id: id, arguments: json } = call;
+    const name = call.name ?? 'shell';
+    const input =
+      typeof json === 'string'
+        ? (attempt((): unknown => JSON.parse(json)) ?? json)
+        : (json ?? call.input ?? call.action);
+    this.open.add(id);
+    // A running command is polled by writing nothing to it.
+    const waits = name === 'write_stdin' && !keystrokesSchema.safeParse(input).success;
+    emit({ type: 'tool-start', id, name, input, delegates: name === 'wait_agent', waits, at });
+    if (name === 'request_user_input') emit({ type: 'needs-you', reason: 'a question', at });
+  }
+}
+
+/** Codex counts cached tokens inside `input_tokens`. */
+function tokensOf(usage: z.infer<typeof usageSchema>): Tokens {
+  const { cached_input_tokens: cacheRead, cache_write_input_tokens: cacheWrite } = usage;
+  return {
+    input: Math.max(0, usage.input_tokens - cacheRead - cacheWrite),
+    output: usage.output_tokens,
+    cacheRead,
+    cacheWrite,
+  };
+}

@@ -1,0 +1,43 @@
+// What is known of a harness without reading anything. It is plain data, so that `run` and the editor load no adapter.
+
+/** Fits a command line if its first argument or any one matches, unless the arguments, joined by spaces, match `unless`. */
+export interface ArgumentRule {
+  first?: RegExp;
+  any?: RegExp;
+  unless?: RegExp;
+}
+
+export interface Descriptor {
+  /** Its command, its folder here, and its `harness` in records. */
+  name: string;
+  title: string;
+  /** The names of its programs and scripts, without extension. */
+  programs: RegExp;
+  /** With these arguments it is no agent. */
+  chores?: ArgumentRule;
+  /** With these it takes one prompt and exits. */
+  headless?: ArgumentRule;
+  /** With these it goes on with an earlier session, whose rows are not this run's. */
+  resuming?: ArgumentRule;
+  /** The arguments before a task, which make it work with no terminal. */
+  taskArguments?: string[];
+  /** The arguments that resume a session, with `{session}` for its id. */
+  resumeArguments?: string[];
+  /** How long it needs between TERM and KILL, where the default is too short. */
+  grace?: number;
+  /** The variables in which it gives its tools its own pid and their session's id. `isMark` must know each. */
+  marks?: { pid?: string; session?: string };
+  /** Its tools that only wait, so that repeating one is no loop. */
+  waitingTools?: RegExp;
+  /** It keeps no transcript, and so has no adapter. */
+  unreadable?: true;
+  /** In a terminal, it can ask for approval without writing that down. */
+  asksUnseen?: true;
+  /** Its sessions are matched by folder and time, so two in one folder cannot be told apart. */
+  matchedByFolder?: true;
+}
+
+export function fitsRule({ first, any, unless }: ArgumentRule = {}, args: string[]): boolean {
+  const found = !!first?.test(args[0] ?? '') || args.some((arg) => any?.test(arg));
+  return found && !unless?.test(args.join(' '));
+}

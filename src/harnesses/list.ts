@@ -1,0 +1,6 @@
+// Every harness, by the folder that holds all that is known of it.
+export { buzzAcp } from './buzz-acp/descriptor';
+export { claude } from './claude/descriptor';
+export { codex } from './codex/descriptor';
+export { gemini } from './gemini/descriptor';
+export { opencode } from './opencode/descriptor';

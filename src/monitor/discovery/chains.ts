@@ -1,0 +1,35 @@
+import { isSame } from '../../core/model/record';
+import type { ProcessInfo } from '../../system/process-reader';
+import type { Candidate, Discovery } from './discovery';
+
+export interface Chain {
+  head: Candidate;
+  /** The outermost wrapper first. */
+  processes: ProcessInfo[];
+  /** Another harness started it, as a tool. */
+  nested: boolean;
+}
+
+/** Groups a run's harness processes: one that a wrapper of its own kind started, under the same sid, is that wrapper's. */
+export function findChains(members: ProcessInfo[], discovery: Discovery): Chain[] {
+  const byPid = new Map(members.map((member) => [member.pid, member]));
+  const candidateOf = (member: ProcessInfo) => {
+    const candidate = discovery.candidates.get(member.pid);
+    return isSame(candidate?.info, member) ? candidate : undefined;
+  };
+  const chains = new Map<number, Chain>();
+  for (const member of members.filter(candidateOf).sort((a, b) => a.born - b.born || a.pid - b.pid)) {
+    const head = candidateOf(member);
+    let above = byPid.get(member.ppid);
+    let crossed = member.leader;
+    for (; above && !candidateOf(above); above = byPid.get(above.ppid)) crossed ||= above.leader;
+    const outer = above && chains.get(above.pid);
+    if (outer && !crossed && outer.head.harness === head?.harness) {
+      outer.processes.push(member);
+      chains.set(member.pid, outer);
+    } else if (head) {
+      chains.set(member.pid, { head, processes: [member], nested: !!outer && !outer.head.harness.unreadable });
+    }
+  }
+  return [...new Set(chains.values())];
+}

@@ -1,0 +1,104 @@
+// Looks at one run's processes and files, and says what is there. It concludes nothing.
+import type { Happening, Machine, Observation, SampledProcess } from '../../core/judge/observation';
+import type { Account } from '../../core/model/account';
+import type { Moment } from '../../core/model/deadline';
+import { isSame, type RunRecord } from '../../core/model/record';
+import { runFile } from '../../store/paths';
+import { statOf } from '../../system/files';
+import { findRunMembers, knownMember, type Member } from '../../system/members';
+import type { ProcessTable } from '../../system/process-table';
+import { ancestorsOf, isShell, reader } from '../../system/processes';
+import type { Discovery } from '../discovery/discovery';
+import { LauncherWatch } from './launcher';
+import { RunHarnesses } from './run-harnesses';
+import type { RunSessions } from './run-sessions';
+
+/** The machine at one moment, for all the runs that are sampled in it. */
+export interface Scene {
+  table: ProcessTable;
+  discovery: Discovery;
+  /** Every live run's record. */
+  records: RunRecord[];
+  /** The id of the run that has each process. Runs are sampled innermost first. */
+  owners: Map<number, string>;
+  wokeAt: number;
+  now: Moment;
+}
+
+/** What the rest of the monitor knows of the run. */
+type Hearsay = Pick<Machine, 'connected' | 'loopFindings' | 'notes'> & { hasOpenTurn(slot: number): boolean };
+
+export class RunObserver {
+  readonly harnesses: RunHarnesses;
+  members: Member[] = [];
+  /** The pids above the run, nearest first. */
+  ancestors: number[] | undefined;
+  private readonly launcher: LauncherWatch;
+  private readonly happened: Happening[] = [];
+  private topIsShell: boolean | undefined;
+
+  /** It keeps those of `account`'s fields that are not the dossier's. */
+  constructor(
+    record: RunRecord,
+    readonly account: Account,
+    allSessions: Set<RunSessions>,
+  ) {
+    this.harnesses = new RunHarnesses(record, account, allSessions);
+    this.launcher = new LauncherWatch(record);
+  }
+
+  /** Keeps something that happened between samples for the next. */
+  note(...happenings: Happening[]): void {
+    for (const happening of happenings) if (happening.type === 'clock') this.harnesses.shift(happening.by);
+    this.happened.push(...happenings);
+  }
+
+  observe(record: RunRecord, { table, discovery, records, owners, wokeAt, now }: Scene, hearsay: Hearsay): Observation {
+    const { account, harnesses } = this;
+    const members = (this.members = findRunMembers(table, record, account, records));
+    account.members = members.map(knownMember);
+    const own = members.filter(({ pid, shared }) => !shared && (owners.get(pid) ?? record.id) === record.id);
+    for (const { pid } of own) owners.set(pid, record.id);
+    const top = members.find((member) => isSame(member, record.top));
+    if (top) this.ancestors ??= ancestorsOf(top, (pid) => table.known(pid)).map(({ pid }) => pid);
+    if (top) this.topIsShell ??= isShell(reader.argv(top.pid));
+
+    const { happened, departed, ...written } = harnesses.read(
+      record,
+      own,
+      discovery,
+      (slot) => hearsay.hasOpenTurn(slot),
+      now,
+    );
+    const harnessPids = new Set(written.harnesses.flatMap(({ pids }) => pids));
+    const processes = members.map((member): SampledProcess => {
+      return { ...member, io: member.shared || harnessPids.has(member.pid) ? null : reader.io(member.pid) };
+    });
+    const { hasRows: beats = false, reports = false } = harnesses.events?.transcripts[0] ?? {};
+    const statOfOwn = (file: 'events' | 'log') =>
+      reports || harnessPids.size > 0 ? null : statOf(runFile(record.id, file));
+    const machine: Machine = {
+      ...written,
+      processes,
+      topIsShell: this.topIsShell ?? false,
+      harness: account.harness ?? record.harness,
+      // Its size is taken after the counters, so that no heartbeat can pass for output.
+      events: { beats, reports, bytes: statOfOwn('events')?.size ?? 0 },
+      logWrittenAt: record.detached && processes[0]?.io === null ? (statOfOwn('log')?.mtimeMs ?? null) : null,
+      notes: [...written.notes, ...hearsay.notes],
+      wokeAt,
+      abandonedAt: top || record.end ? this.launcher.abandonedAt(record, table, now.wall) : null,
+      connected: hearsay.connected,
+      spentInside: Object.values(account.spentInside).reduce((sum, tokens) => sum + tokens, 0),
+      loopFindings: hearsay.loopFindings,
+    };
+    return {
+      now,
+      record,
+      happened: [...this.happened.splice(0), ...happened],
+      departed,
+      behind: harnesses.behind,
+      machine,
+    };
+  }
+}

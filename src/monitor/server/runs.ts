@@ -1,0 +1,205 @@
+// The live runs: those that controllers have recorded, and the harnesses found outside them.
+import { basename, dirname } from 'node:path';
+import type { Moment } from '../../core/model/deadline';
+import { identityOf, newRecord, type RunRecord } from '../../core/model/record';
+import type { Change } from '../../core/model/change';
+import type { Settings } from '../../core/model/settings';
+import { plainText } from '../../core/model/text';
+import { spentTokens } from '../../core/model/tokens';
+import { pruneHistory } from '../../store/history';
+import { runFile } from '../../store/paths';
+import { liveIds, newRunId, readRecord, saveRecord, unlistLive } from '../../store/records';
+import { readAccount, writeAccount } from '../../store/accounts';
+import { attempt } from '../../system/files';
+import { multiplexerOf } from '../../system/markers';
+import { here, locate } from '../../system/place';
+import type { ProcessInfo } from '../../system/process-reader';
+import { ProcessTable } from '../../system/process-table';
+import { reader } from '../../system/processes';
+import { Discovery, mayDiscover } from '../discovery/discovery';
+import { FileWatcher } from '../observe/file-watcher';
+import type { Problems } from './problems';
+import type { RunSessions } from '../observe/run-sessions';
+import type { Scene } from '../observe/run-observer';
+import { LiveRun } from './live-run';
+
+/** After a wake, a controller may be a moment behind the monitor in resuming. */
+const RESUMES_WITHIN = 1000;
+const PRUNE_EVERY = 60_000;
+
+export class Runs {
+  readonly live = new Map<string, LiveRun>();
+  readonly table = new ProcessTable();
+  readonly discovery = new Discovery();
+  /** Counts changes to the history. */
+  historyChanges = 0;
+  wokeAt = -Infinity;
+  private readonly sessions = new Set<RunSessions>();
+  private readonly eventsWatcher: FileWatcher;
+  private owners = new Map<number, string>();
+  private sweptAt = -Infinity;
+  private prunedAt = -Infinity;
+  private readonly elsewhere = new Set<string>();
+
+  constructor(
+    private readonly problems: Problems,
+    private readonly onChange: () => void,
+    private readonly publish: (run: LiveRun, changes: Change[]) => void,
+  ) {
+    this.eventsWatcher = new FileWatcher(problems, onChange);
+  }
+
+  /** The id of the run that has a process. */
+  ownerOf(pid: number): string | undefined {
+    return this.owners.get(pid);
+  }
+
+  /** Samples the runs that are due, or `all`, and gives how soon the next is. */
+  round(settings: Settings, now: Moment, all: boolean): number {
+    const listed = this.problems.guard('processes', () => (this.table.refresh(), true));
+    if (!listed) return reader.interval;
+    const whole = this.discovery.update(this.table) || all || now.elapsed - this.sweptAt >= reader.interval - 50;
+    if (whole) {
+      this.sweptAt = now.elapsed;
+      this.owners = new Map();
+      this.discovery.forgetGone(this.table);
+      this.load();
+    }
+    const runs = [...this.live.values()].sort((a, b) => b.record.born - a.record.born);
+    const due = runs.filter((run) => whole || now.elapsed - run.sampledAt >= run.interval(reader.interval, now) - 10);
+    for (const run of runs) if (run.observer.harnesses.events || due.includes(run)) run.reread();
+    // An event with no time of its own is dated by when it is read, so that is done more often than the rest.
+    for (const { observer, record } of runs.filter((run) => !due.includes(run))) {
+      observer.note(...observer.harnesses.readEvents(record, now.wall));
+    }
+    const { table, discovery, owners, wokeAt } = this;
+    const scene = { table, discovery, owners, wokeAt, now, records: runs.map((run) => run.record) };
+    for (const run of due) this.sample(run, scene, settings);
+    if (whole) this.discover(scene, settings);
+    // A tool's processes are told by having started since its call, so there the event is read at once.
+    const timed = runs.flatMap(({ record, observer }) =>
+      record.limits.toolTimeout && observer.harnesses.events ? runFile(record.id, 'events') : [],
+    );
+    this.eventsWatcher.watch(timed.map(dirname), timed);
+    // A launched loop's harnesses come and go, and noticing one costs a single read.
+    const usual = runs.some(({ record }) => record.origin !== 'discovered' && record.harness === 'other')
+      ? reader.interval / 4
+      : reader.interval;
+    return Math.min(usual, ...[...this.live.values()].map((run) => run.interval(reader.interval, now)));
+  }
+
+  add(record: RunRecord): LiveRun {
+    const run = new LiveRun(record, this.sessions, this.onChange);
+    this.live.set(record.id, run);
+    return run;
+  }
+
+  /** Makes a run of a process that Stallwatch did not start. It is watch-only until it is given a controller. */
+  enlist(info: ProcessInfo, harness: string, now: Moment, fields: Partial<RunRecord> = {}): LiveRun {
+    const cwd = reader.cwd(info.pid) ?? '';
+    const record = newRecord({
+      id: newRunId(),
+      name: plainText(harness === 'other' ? info.name : [harness, basename(cwd)].filter(Boolean).join('-'), 100),
+      harness,
+      origin: 'discovered',
+      cwd,
+      place: here(),
+      startedAt: Math.floor(now.wall - (now.elapsed - info.born)),
+      born: info.born,
+      top: identityOf(info),
+      multiplexer: multiplexerOf(reader.environment(info.pid)),
+      phase: 'watched',
+      ...fields,
+    });
+    this.problems.guard('disk', () => saveRecord(record));
+    return this.add(record);
+  }
+
+  private sample(run: LiveRun, scene: Scene, settings: Settings): void {
+    const { id } = run.record;
+    const { now } = scene;
+    // Repair comes first, so that no fault in watching a run can cost it its deadline.
+    this.problems.guard(`repair ${id}`, () => {
+      const { deadline, stopping, finally: last, phase, sweeps } = run.record;
+      // Its controller let it go, having missed what we have since found.
+      if (phase === 'ended' && deadline && sweeps === 0 && run.leftovers.length > 0) run.hold(now);
+      const due =
+        stopping !== null || now.elapsed >= Math.min(deadline?.due ?? Infinity, last?.lingers ? last.due : Infinity);
+      run.line.ensure(run.record, due && now.wall - this.wokeAt > RESUMES_WITHIN);
+    });
+    this.problems.guard(`watch ${id}`, () => {
+      const changes = run.sample(scene, settings);
+      if (changes.some(({ kind }) => kind === 'ended')) this.historyChanges++;
+      if (changes.length > 0) this.publish(run, changes);
+      for (let outer = this.outerOf(run); outer; outer = this.outerOf(outer)) {
+        outer.observer.account.spentInside[id] = spentTokens(run.dossier.activity.tokens);
+        // Nothing will tell a restarted monitor what a closed run spent.
+        if (run.isOver) attempt(() => outer.save(now));
+      }
+    });
+    if (!run.isOver) return this.problems.guard(`save ${id}`, () => run.saveIfDue(now));
+    this.problems.guard(`save ${id}`, () => {
+      run.close(now);
+      this.live.delete(id);
+      this.historyChanges++;
+      if (now.elapsed - this.prunedAt > PRUNE_EVERY) this.prune(settings, now);
+    });
+  }
+
+  private outerOf({ record }: LiveRun): LiveRun | undefined {
+    return this.live.get(record.parent ?? '');
+  }
+
+  prune(settings: Settings, now: Moment): void {
+    this.prunedAt = now.elapsed;
+    // The caps of a broken config may be wider than the defaults.
+    if (!this.problems.has('config')) pruneHistory(settings);
+  }
+
+  private load(): void {
+    for (const id of liveIds()) {
+      if (this.live.has(id) || this.elsewhere.has(id)) continue;
+      this.problems.guard(`load ${id}`, () => {
+        const record = readRecord(id);
+        const place = record && locate(record.place);
+        if (!record) unlistLive(id);
+        else if (place === 'elsewhere') this.elsewhere.add(id);
+        else this.add(place === 'here' ? record : forgetProcesses(record));
+      });
+    }
+  }
+
+  private discover(scene: Scene, settings: Settings): void {
+    const { owners, now, table } = scene;
+    const strangers = [...this.discovery.candidates.values()].filter(({ info }) => !owners.has(info.pid));
+    for (const { info, harness, cwd } of strangers.sort(
+      (a, b) => a.info.born - b.info.born || a.info.pid - b.info.pid,
+    )) {
+      if (owners.has(info.pid) || !mayDiscover(cwd, settings.discoverIn) || !table.current(info.pid)) continue;
+      if ([...this.live.values()].some(({ record }) => record.top?.pid === info.pid && !record.end)) continue;
+      const run = this.enlist(info, harness.name, now, harness.grace ? { grace: harness.grace } : {});
+      this.sample(run, scene, settings);
+    }
+  }
+}
+
+/** After a reboot, a record's pids and start times could be anyone's. What is left for a controller is to close it. */
+function forgetProcesses(record: RunRecord): RunRecord {
+  const account = attempt(() => readAccount(record.id));
+  if (account) writeAccount(record.id, { ...account, members: [], tags: [] });
+  const stopping = record.stopping && { due: 0, asked: [] };
+  const outcome = record.finally?.outcome === 'running' ? 'unknown' : undefined;
+  const last = record.finally && { ...record.finally, outcome: outcome ?? record.finally.outcome, lingers: false };
+  const forgotten = {
+    ...record,
+    place: here(),
+    top: null,
+    controller: null,
+    members: [],
+    born: 0,
+    stopping,
+    finally: last,
+  };
+  saveRecord(forgotten);
+  return forgotten;
+}
