@@ -51,7 +51,7 @@ export default defineConfig(
       'import-x/extensions': ['.ts'],
       'import-x/resolver-next': [createNodeResolver({ extensions: ['.ts', '.json'] })],
     },
-    rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true }] },
+    rules: { 'import-x/no-cycle': ['error', { ignoreExternal: true, includeTypes: true }] },
   },
   Object.entries(LAYERS).map(([layer, allowed]) => importRules(layer, allowed)),
   {

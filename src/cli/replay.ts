@@ -1,6 +1,6 @@
 // Replays one file through the same core as a live run, up to its last row.
 import { statSync } from 'node:fs';
-import { shiftTimes } from '../core/activity/active-time';
+import { shiftTimes } from '../core/activity/shift-times';
 import { addThread, applyEvent, type Thread } from '../core/activity/activity';
 import { findCycle } from '../core/activity/repeats';
 import { findState } from '../core/activity/signs';

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { activeTime, addPause, shiftTimes } from '../../src/core/activity/active-time.ts';
+import { activeTime, addPause } from '../../src/core/activity/active-time.ts';
+import { shiftTimes } from '../../src/core/activity/shift-times.ts';
 import { newActivity } from '../../src/core/activity/activity.ts';
 import { findCycle, newRepeats, noteCall } from '../../src/core/activity/repeats.ts';
 import { forAll } from '../support/property.mjs';

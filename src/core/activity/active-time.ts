@@ -1,9 +1,13 @@
 // The time that counts toward alerts and limits: none asleep, none waiting for the user, none from a changed clock.
-import type { Activity } from './activity';
+
+export interface Paused {
+  /** Time asleep or waiting for the user, in order and apart. */
+  pauses: { from: number; to: number }[];
+}
 
 const MAX_PAUSES = 1000;
 
-export function addPause(activity: Activity, from: number, to: number): void {
+export function addPause(activity: Paused, from: number, to: number): void {
   if (to <= from) return;
   const { pauses } = activity;
   const later = pauses.splice(pauses.findLastIndex((pause) => pause.to < from) + 1);
@@ -16,7 +20,7 @@ export function addPause(activity: Activity, from: number, to: number): void {
 }
 
 /** The time from `from` to `to`, less time asleep or waiting for the user. */
-export function activeTime(activity: Activity, from: number, to: number): number {
+export function activeTime(activity: Paused, from: number, to: number): number {
   let time = to - from;
   for (let index = activity.pauses.length - 1; index >= 0; index--) {
     const pause = activity.pauses[index];
@@ -24,22 +28,4 @@ export function activeTime(activity: Activity, from: number, to: number): number
     time -= Math.max(0, Math.min(to, pause.to) - Math.max(from, pause.from));
   }
   return Math.max(0, time);
-}
-
-/** Moves every time in the state, for a system clock that has been set `by` ms forward. */
-export function shiftTimes(activity: Activity, by: number): void {
-  const shift = <Key extends string>(owner: Record<Key, number> | null, ...keys: Key[]) => {
-    for (const key of keys) if (owner) owner[key] += by;
-  };
-  shift(activity, 'startedAt', 'lastLife', 'lastProgress', 'lastSubagentProgress', 'lastUsage', 'lastToolEnd');
-  shift(activity, 'attendedUntil', 'lastTurnEnd');
-  for (const pause of activity.pauses) shift(pause, 'from', 'to');
-  for (const thread of activity.threads) {
-    shift(thread, 'lastProgress');
-    shift(thread.lastTurn, 'since', 'until');
-    shift(thread.request, 'since', 'opened');
-    shift(thread.retry, 'since', 'until');
-    if (thread.turn !== thread.lastTurn) shift(thread.turn, 'since');
-    for (const open of [thread.needsYou, ...thread.tools.values()]) shift(open, 'since');
-  }
 }

@@ -1,5 +1,5 @@
 // What a run's transcripts say that it is doing. Events are folded into the state in place, since a replay folds millions.
-import { addPause } from './active-time';
+import { addPause, type Paused } from './active-time';
 import type { Event } from '../model/events';
 import { newRepeats, noteCall, type Repeats } from './repeats';
 import { plainText } from '../model/text';
@@ -42,7 +42,7 @@ export interface Thread {
 /** The usage already counted, by id, with the line that it went to. Threads that can repeat each other's rows share one. */
 export type Counted = Map<string, { tokens: Tokens; line: Usage }>;
 
-export interface Activity {
+export interface Activity extends Paused {
   startedAt: number;
   threads: Set<Thread>;
   lastLife: number;
@@ -60,8 +60,6 @@ export interface Activity {
   /** By session and model. `tokens` is their sum. */
   usage: Map<string, Usage>;
   tokens: Tokens;
-  /** Time asleep or waiting for the user, in order and apart. */
-  pauses: { from: number; to: number }[];
 }
 
 export type SpanSink = (span: Span) => void;

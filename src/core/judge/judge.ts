@@ -1,6 +1,7 @@
 // The monitor's whole logic for one run: from what was known and what has been observed, to alerts, orders and changes.
 // The dossier is advanced in place, since a long transcript folds millions of events into it.
-import { addPause, shiftTimes } from '../activity/active-time';
+import { addPause } from '../activity/active-time';
+import { shiftTimes } from '../activity/shift-times';
 import { findWait, takeEvidence, TRANSCRIPT_ONLY } from '../activity/signs';
 import { findStreamNotes, findStreamSigns, takeTraffic } from '../activity/stream';
 import type { Change } from '../model/change';
