@@ -1,10 +1,9 @@
 // opencode: every session is in one SQLite file, and is matched to a process by folder and time.
-import { basename, isAbsolute, join } from 'node:path';
 import * as z from 'zod/mini';
 import { statOf } from '../../system/files';
-import { reader } from '../../system/processes';
+import type { Query } from '../../system/sqlite';
 import type { Adapter, Feed, HarnessProcess, Locator } from '../adapter';
-import { readWithRuntime, StandingQuery } from './database';
+import { databaseOf, type SessionTable, StandingQuery, withFamily } from './database';
 import { isOpencodeRow, OpencodeRows } from './rows';
 
 export const adapter: Adapter = {
@@ -18,10 +17,9 @@ export const adapter: Adapter = {
 };
 
 /** The main sessions taken so far, and those in the folder that were touched while the process was alone there. */
-const MAIN = `SELECT id FROM session WHERE parent_id IS NULL
+const mainSessions = (table: SessionTable) => `SELECT id FROM ${table} WHERE parent_id IS NULL
   AND (id IN (SELECT value FROM json_each(?)) OR (directory = ? AND time_updated >= ? AND time_created <= ?))
   ORDER BY time_updated DESC`;
-const FAMILY = `WITH RECURSIVE family(id) AS (SELECT ? UNION SELECT s.id FROM session s JOIN family f ON s.parent_id = f.id)`;
 const CHANGED = 'session_id IN family AND time_updated >= ?';
 /** A row's time is taken a moment before it is committed. */
 const COMMIT_LAG = 2000;
@@ -29,24 +27,19 @@ const COMMIT_LAG = 2000;
 const idSchema = z.object({ id: z.string() });
 
 function createLocator(writer: HarnessProcess): Locator {
-  const name = writer.env.OPENCODE_DB || 'opencode.db';
-  const data = writer.env.XDG_DATA_HOME || join(writer.home, '.local', 'share');
-  const path = isAbsolute(name) ? name : join(data, 'opencode', name);
+  const path = databaseOf(writer);
   let ids: string[] = [];
   let goneAt = Number.MAX_SAFE_INTEGER;
-  const query = new StandingQuery(path, () => {
+  const queries = (table: SessionTable): Query[] => {
     const touchedSince = Math.min(Math.max(writer.startedAt, writer.rivalSeenAt), Number.MAX_SAFE_INTEGER);
-    // opencode is compiled with Bun, which has SQLite built in and is lighter than Node.
-    const executables = writer.chain.map(({ pid }) => reader.executable(pid) ?? '');
-    const runtime = executables.find((each) => /^\.?opencode(\.exe)?$/.test(basename(each)));
-    if (runtime) readWithRuntime(path, runtime);
-    return [[MAIN, JSON.stringify(ids), writer.cwd ?? '', touchedSince, goneAt]];
-  });
+    return [[mainSessions(table), JSON.stringify(ids), writer.cwd ?? '', touchedSince, goneAt]];
+  };
+  const query = new StandingQuery(path, queries, writer);
 
   return (now, last) => {
     if (last) goneAt = Math.min(goneAt, now);
     const answer = statOf(path) && query.poll();
-    if (answer) ids = answer.rows.flatMap((row) => idSchema.safeParse(row).data?.id ?? []);
+    if (answer) ids = [...new Set(answer.rows.flatMap((row) => idSchema.safeParse(row).data?.id ?? []))];
     // That answer may be from before its last write.
     if (answer && last && answer.askedAt < goneAt) query.poll();
     return {
@@ -68,13 +61,20 @@ class SessionFeed implements Feed {
     private changedSince: number,
     private readonly sink: (row: unknown) => void,
   ) {
-    const changed = (table: string) =>
-      `${FAMILY} SELECT '${table}' _table, id, session_id, data FROM ${table} WHERE ${CHANGED}`;
-    this.query = new StandingQuery(path, () => [
-      [`${FAMILY} SELECT 'session' _table, id, parent_id FROM session WHERE id IN family`, session],
-      [changed('message'), session, this.changedSince],
-      [changed('part'), session, this.changedSince],
-    ]);
+    this.query = new StandingQuery(path, (sessions) => {
+      const family = withFamily(sessions);
+      const changed = (table: string, columns = 'id', order = ''): Query => [
+        `${family} SELECT '${table}' _table, ${columns}, session_id, data FROM ${table} WHERE ${CHANGED} ${order}`,
+        session,
+        this.changedSince,
+      ];
+      return [
+        [`${family} SELECT 'session' _table, id, parent_id FROM ${sessions} WHERE id IN family`, session],
+        ...(sessions === 'session'
+          ? [changed('message'), changed('part')]
+          : [changed('session_message', 'id, type', 'ORDER BY seq')]),
+      ];
+    });
   }
 
   get behind(): boolean {

@@ -1,29 +1,17 @@
-// The rows of opencode's `session`, `message` and `part` tables as events. A row is read again whenever it changes.
+// The rows of opencode's tables as events: `message` and `part` are opencode 1's. A row is read again whenever it changes.
 import * as z from 'zod/mini';
 import type { Emit, Event } from '../../core/model/events';
-import { attempt } from '../../system/files';
 import type { Reading, RowReader } from '../adapter';
-import { count, epochMs, readWith } from '../rows';
+import { epochMs, readWith } from '../rows';
+import { data, tokensSchema } from './columns';
+import { readSessionMessage } from './session-messages';
 
 const text = z.nullish(z.string());
 const time = z.nullish(epochMs);
 const anything = z.optional(z.unknown());
 
-/** The column holds JSON as text. A dump of the table may have parsed it. */
-const data = <Schema extends z.ZodMiniType>(schema: Schema) =>
-  z.pipe(
-    z.transform((value) => (typeof value === 'string' ? attempt((): unknown => JSON.parse(value)) : value)),
-    schema,
-  );
-
-const tableSchema = z.object({ _table: z.enum(['session', 'message', 'part']) });
+const tableSchema = z.object({ _table: z.enum(['session', 'message', 'part', 'session_message']) });
 const sessionSchema = z.object({ id: z.string(), parent_id: text });
-const tokensSchema = z.object({
-  input: count,
-  output: count,
-  reasoning: count,
-  cache: z.object({ read: count, write: count }),
-});
 const messageSchema = z.object({
   id: z.string(),
   session_id: z.string(),
@@ -53,7 +41,7 @@ export function isOpencodeRow(row: unknown): boolean {
 
 export class OpencodeRows implements RowReader {
   private readonly subagents = new Set<string>();
-  /** How far each row has been told: 1 for begun, 2 for ended. */
+  /** How far each row has been told: 1 for begun, 2 for ended, or the number of a retry. */
   private readonly told = new Map<string, number>();
   private readonly openTools = new Map<string, number>();
   /** Rows come by table, so their events wait here to be put in order of time. */
@@ -67,6 +55,10 @@ export class OpencodeRows implements RowReader {
         return readWith(messageSchema, row, (message) => this.message(message));
       case 'part':
         return readWith(partSchema, row, (part) => this.part(part));
+      case 'session_message':
+        return readSessionMessage(row, this.subagents, (id, stage, session, events) =>
+          this.tell(id, stage, session, ...events),
+        );
       default:
         return 'unknown';
     }
@@ -100,9 +92,8 @@ export class OpencodeRows implements RowReader {
     }
     if (!this.told.has(id)) this.tell(id, 1, session, { type: 'request-start', at });
     if (data.tokens && this.told.get(id) === 1) {
-      const { input, output, reasoning, cache } = data.tokens;
-      const tokens = { input, output: output + reasoning, cacheRead: cache.read, cacheWrite: cache.write };
-      if (input + tokens.output + cache.read > 0)
+      const { tokens } = data;
+      if (tokens.input + tokens.output + tokens.cacheRead > 0)
         this.pending.push({ event: { type: 'usage', id, model: data.modelID, tokens, at: completed ?? at }, session });
     }
     const goesOn = !data.error && ['tool-calls', 'unknown'].includes(data.finish ?? 'unknown');
