@@ -35,6 +35,34 @@ export interface Descriptor {
   asksUnseen?: true;
   /** Its sessions are matched by folder and time, so two in one folder cannot be told apart. */
   matchedByFolder?: true;
+  /** Its work can be in a server that several sessions share. Its folder then has a `host.ts`. */
+  host?: HostRules;
+}
+
+/** The first rule that fits, in this order, gives a command line its role. */
+export interface HostRules {
+  /** A server that only its parent talks to. */
+  privateServer?: ArgumentRule;
+  /** A server that any client may use, whoever started it. */
+  server: ArgumentRule;
+  /** A server's helper, or an errand to it. It is no run. */
+  part?: ArgumentRule;
+  /** It hands a task to the server, and returns at once. */
+  launcher?: ArgumentRule;
+  /** It shows work that a server does. */
+  client?: ArgumentRule;
+  /** It is a client unless the host finds that it `worksAlone`. */
+  maybeClient?: ArgumentRule;
+  /** A client that shows the session that it names, and never begins one. */
+  viewer?: ArgumentRule;
+  /** The option by which a client works in a folder other than its own. */
+  folderOption?: RegExp;
+  /** Without that option, such a client works in the server's folder. */
+  inServersFolder?: ArgumentRule;
+  /** Variables that make a client work alone. */
+  privateEnv?: Record<string, string>;
+  /** A launcher's value of this variable, a UUID, comes back in its session's `launchedBy` and reaches no other. */
+  tagVariable?: string;
 }
 
 export function fitsRule({ first, any, unless }: ArgumentRule = {}, args: string[]): boolean {

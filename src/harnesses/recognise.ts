@@ -28,6 +28,15 @@ export function recognise(argv: string[], name = ''): { harness: Descriptor; arg
   return harness && !fitsRule(harness.chores, args) && !INFORMATIONAL.test(args[0] ?? '') ? { harness, args } : null;
 }
 
+const ROLES = ['privateServer', 'server', 'part', 'launcher', 'client', 'maybeClient'] as const;
+
+/** Each is explained in `HostRules`. A command line that is `alone` has nothing to do with a shared server. */
+export type Role = (typeof ROLES)[number] | 'alone';
+
+export function roleOf({ host }: Descriptor, args: string[]): Role {
+  return ROLES.find((role) => fitsRule(host?.[role], args)) ?? 'alone';
+}
+
 function stemOf(path: string): string {
   return basename(path).replace(/\.(exe|cmd|[cm]?js)$/, '');
 }

@@ -58,7 +58,7 @@ export class SqliteReader {
     return rows;
   }
 
-  private close(): void {
+  close(): void {
     this.child?.stdin.end();
     this.child = null;
   }

@@ -22,8 +22,12 @@ type Registry = z.infer<typeof registrySchema> & { writtenAt: number };
 
 const SEARCH_EVERY = 5000;
 
+export function rootOf({ env, home }: Pick<HarnessProcess, 'env' | 'home'>): string {
+  return env.CLAUDE_CONFIG_DIR || join(home, '.claude');
+}
+
 function createLocator(process: HarnessProcess): Locator {
-  const root = process.env.CLAUDE_CONFIG_DIR || join(process.home, '.claude');
+  const root = rootOf(process);
   let stamp = '';
   let registry: Registry | undefined;
   let found: { session: string; stem: string } | undefined;

@@ -14,4 +14,12 @@ export const claude: Descriptor = {
   resumeArguments: ['--resume', '{session}'],
   marks: { pid: 'CLAUDE_PID', session: 'CLAUDE_CODE_SESSION_ID' },
   waitingTools: /^(ScheduleWakeup|(Task|Bash|Agent)Output(Tool)?)$/i,
+  host: {
+    server: { first: /^daemon$/, unless: /^daemon (status|logs|stop|install|uninstall)/ },
+    part: { first: /^(daemon|agents|logs|stop|kill|rm|respawn)$/, any: /^--bg-(pty-host|spare)$/ },
+    launcher: { any: /^--(bg|background)$/ },
+    client: { first: /^attach$/ },
+    viewer: { first: /^attach$/ },
+    tagVariable: 'CLAUDE_CODE_LAUNCHED_BY_SESSION_IDS',
+  },
 };

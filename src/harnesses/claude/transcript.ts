@@ -67,7 +67,7 @@ const metaSchema = z.object({ agentType: z.string() });
 const HOUSEKEEPING = new Set([
   ...['agent-name', 'ai-title', 'api-request-blob', 'api-request-route', 'api-request-shape', 'atis-latch'],
   ...['attachment', 'cost-state', 'custom-title', 'file-history-snapshot', 'last-prompt', 'mode', 'permission-mode'],
-  ...['progress', 'summary', 'tools-used'],
+  ...['continued-in', 'progress', 'summary', 'tools-used'],
 ]);
 const QUESTIONS: Partial<Record<string, string>> = { AskUserQuestion: 'a question', ExitPlanMode: 'a plan to approve' };
 const TURN_GOES_ON = new Set(['tool_use', 'pause_turn', 'max_tokens']);

@@ -15,4 +15,13 @@ export const opencode: Descriptor = {
   marks: { pid: 'OPENCODE_PID' },
   asksUnseen: true,
   matchedByFolder: true,
+  host: {
+    privateServer: { any: /^--stdio$/ },
+    server: { first: /^(serve|web)$/ },
+    part: { first: /^(service|api|reload|pair)$/ },
+    client: { first: /^attach$/, any: /^--(attach|server)(=.*)?$/ },
+    maybeClient: { first: /^/, unless: /(^| )--standalone( |$)/ },
+    folderOption: /^--dir$/,
+    inServersFolder: { first: /^attach$/, any: /^--attach(=.*)?$/ },
+  },
 };
