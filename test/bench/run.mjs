@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import 'tsx';
 
-execFileSync(process.execPath, ['esbuild.mjs']);
+execFileSync(process.execPath, ['scripts/build.mjs']);
 const { Sandbox } = await import('../support/sandbox.mjs');
 const benchmarks = {
   ...(await import('./controller.mjs')),

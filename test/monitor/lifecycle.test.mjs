@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import { dirname } from 'node:path';
 
 import { CLI, isAlive, NODE, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
@@ -30,7 +31,8 @@ describe('the monitor', () => {
   });
 
   it('gives way to a newer version, and the deadline holds', async () => {
-    const older = box.write('../older.cjs', fs.readFileSync(CLI, 'utf8').replaceAll(`"${version}"`, '"0.0.1"'));
+    fs.cpSync(dirname(CLI), box.path('../older'), { recursive: true });
+    const older = box.write('../older/cli.js', fs.readFileSync(CLI, 'utf8').replaceAll(`"${version}"`, '"0.0.1"'));
     await box.spawn([NODE, older, 'run', '--detach', '--name', 'x', '--ttl', '1h', '--', 'sleep', '1000']).closed;
     const monitor = await box.monitor();
     const { deadline } = await box.json('show', 'x');

@@ -1,6 +1,8 @@
 // Each way of installing, run outside the checkout. .ci/run installs from the git URL first, which needs the network.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { readdirSync, realpathSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { tick } from '../support/rows.mjs';
 import { NODE, standing, useSandbox } from '../support/sandbox.mjs';
@@ -14,6 +16,9 @@ describe('an installed copy', () => {
     execFileSync(command, args, { cwd, env: box.env, encoding: 'utf8', stdio: 'pipe' });
 
   async function doesTheMainJob(...program) {
+    const partsIn = (folder) => readdirSync(folder).filter((name) => name.endsWith('.cjs'));
+    assert.deepEqual(partsIn(dirname(realpathSync(program.at(-1)))), partsIn(`${ROOT}/dist`));
+    assert.equal(await box.spawn([...program, 'run', '--relay', '--', 'true']).exited, 0);
     assert.equal(await box.spawn([...program, 'run', '--ttl', '500ms', '--', 'sleep', '1000']).exited, 124);
     box.append('.allium-loop/a.trace.jsonl', tick(1, 5), tick(2, 5));
     const json = (command) => JSON.parse(run(box.project, ...program, command, '--json'));
