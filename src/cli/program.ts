@@ -2,8 +2,8 @@
 import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { EXIT } from '../core/model/ending';
-import { type GivenLimits, LIMITS } from '../core/model/limits';
-import type { RunFlags } from './run';
+import { LIMIT_NAMES } from '../core/model/limits';
+import { addLaunchOptions } from './launch-options';
 
 const RUN = 'an id, a unique prefix of one, a name, or pid:N';
 
@@ -28,16 +28,9 @@ export async function runProgram(): Promise<number> {
     .description('Run a command under a controller')
     .usage('[options] -- COMMAND...')
     .argument('<command...>')
-    .passThroughOptions()
-    .option('--name <name>', 'A name for the run')
-    .option('--detach', "Print the run's id and return, with its output going to a log");
-  withLimits(run)
-    .option('--grace <duration>', 'The time between asking and forcing (default 30s)')
-    .option('--relay', 'Send HTTPS through a local proxy that can reset a dead model request')
-    .option('--finally <command>', 'A shell command to run after any ending')
-    .option('--finally-timeout <duration>', 'A time limit for that command', '5m')
-    .addOption(new Option('--profile <name>', "The editor's profile that this run comes from").hideHelp())
-    .action(does(async (command: string[], flags: RunFlags) => (await import('./run')).run(command, flags)));
+    .passThroughOptions();
+  const givenLaunch = addLaunchOptions(run);
+  run.action(does(async (command: string[]) => (await import('./run')).run(command, givenLaunch())));
 
   const json = (command: Command) => command.option('--json', 'Print JSON');
   json(program.command('status'))
@@ -67,10 +60,12 @@ export async function runProgram(): Promise<number> {
     .argument('<duration...>')
     .passThroughOptions()
     .action(does(async (id: string, words: string[]) => (await actions()).ttl(id, words.join(' '))));
-  withLimits(program.command('limit'))
+  const limit = program.command('limit');
+  const givenLimits = addLaunchOptions(limit, LIMIT_NAMES);
+  limit
     .description("Set or remove (off) a running run's limits. --ttl counts from now")
     .argument('<run>', RUN)
-    .action(does(async (id: string, flags: GivenLimits) => (await actions()).limit(id, flags)));
+    .action(does(async (id: string) => (await actions()).limit(id, givenLimits())));
   program
     .command('retry')
     .description("Reset a run's open model request, so that the harness tries again")
@@ -97,11 +92,4 @@ export async function runProgram(): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.failure;
     throw error;
   }
-}
-
-function withLimits(command: Command): Command {
-  for (const [name, { flag, help }] of Object.entries(LIMITS)) {
-    command.option(`${flag} <${name === 'maxTokens' ? 'count' : 'duration'}>`, help);
-  }
-  return command;
 }

@@ -2,7 +2,8 @@
 import { basename } from 'node:path';
 import { deadlineIn, nestBudget } from '../core/model/deadline';
 import { formatDuration } from '../core/model/duration';
-import { type Limits, STREAM_LIMITS } from '../core/model/limits';
+import type { RunOptions } from '../core/model/launch';
+import { STREAM_LIMITS } from '../core/model/limits';
 import { DEFAULT_GRACE, newRecord, type RunRecord } from '../core/model/record';
 import { plainText } from '../core/model/text';
 import { recognise } from '../harnesses/recognise';
@@ -14,17 +15,6 @@ import { here } from '../system/place';
 import { self } from '../system/processes';
 import { findOuterRun } from './nesting';
 import { say } from './terminal';
-
-export interface RunOptions {
-  command: string[];
-  limits: Limits;
-  grace: number | undefined;
-  name: string | undefined;
-  profile: string | undefined;
-  detach: boolean;
-  relay: boolean;
-  finally: Secrets['finally'];
-}
 
 export interface Plan {
   record: RunRecord;

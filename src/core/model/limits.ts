@@ -4,7 +4,7 @@ import { UserError } from './errors';
 import { lookUp } from './open-schemas';
 import { quote } from './text';
 
-/** Every limit of `run`. CLI options, profile keys and the record's fields all follow from this table. */
+/** Every limit of `run`. Its launch option and its field in the record follow from this table. */
 export const LIMITS = {
   ttl: { flag: '--ttl', help: 'Stop the whole run, leftovers included, after this long' },
   idleTimeout: { flag: '--idle-timeout', help: 'Stop after this long without progress in a turn; live work defers it' },

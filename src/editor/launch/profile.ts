@@ -2,39 +2,50 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import * as z from 'zod/mini';
-import { parseDuration } from '../../core/model/duration';
 import { UserError } from '../../core/model/errors';
-import { LIMIT_NAMES, type LimitName, LIMITS, parseLimits } from '../../core/model/limits';
+import { type GivenAs, type GivenLaunch, LAUNCH_ENTRIES, launchArguments, parseLaunch } from '../../core/model/launch';
 import { quote } from '../../core/model/text';
 
 const text = z.string().check(z.regex(/\S/));
-const amount = z.optional(z.union([z.string(), z.number()]));
-
-export const profileSchema = z.strictObject({
+const amount = z.union([z.string(), z.number()]);
+const SCHEMAS: { [Kind in keyof GivenAs]: z.ZodMiniType<GivenAs[Kind]> } = {
+  switch: z.boolean(),
   name: text,
-  /** A program if there are `args`, and otherwise a line for the shell. */
+  command: text,
+  duration: amount,
+  count: amount,
+};
+
+/** The keys that say what to run and where, which a shell says for the CLI. */
+const commandShape = {
   command: text,
   args: z.optional(z.array(z.string())),
   cwd: z.optional(text),
   env: z.optional(z.record(z.string().check(z.regex(/^[A-Za-z_]\w*$/)), z.string())),
-  background: z.optional(z.boolean()),
-  grace: amount,
-  relay: z.optional(z.boolean()),
-  finally: z.optional(text),
-  finallyTimeout: amount,
-  ...(Object.fromEntries(LIMIT_NAMES.map((name) => [name, amount])) as Record<LimitName, typeof amount>),
-});
+};
+export const COMMAND_HELP: Record<keyof typeof commandShape, string> = {
+  command: 'A line for the shell, or just the program if there are args',
+  args: "The program's arguments. No shell reads them",
+  cwd: 'The folder to run in, relative to the workspace folder',
+  env: 'Variables to add to the environment',
+};
+
+type OptionShape = {
+  [Key in Exclude<keyof GivenLaunch, 'profile'>]: z.ZodMiniOptional<z.ZodMiniType<GivenLaunch[Key]>>;
+};
+const optionShape = Object.fromEntries(
+  LAUNCH_ENTRIES.flatMap(([key, { takes, hidden }]) => (hidden ? [] : [[key, z.optional(SCHEMAS[takes])]])),
+) as OptionShape;
+
+export const profileSchema = z.strictObject({ ...optionShape, name: text, ...commandShape });
 export type Profile = z.infer<typeof profileSchema>;
 
 /** Refuses what the CLI would, before anything starts. */
 export function parseProfile(given: unknown): Profile {
   const parsed = profileSchema.safeParse(given, { reportInput: true });
   if (!parsed.success) throw new UserError(parsed.error.issues.map(describeIssue).join(' '));
-  const profile = parsed.data;
-  parseLimits(profile);
-  parseDuration(profile.grace ?? 0, 'grace');
-  parseDuration(profile.finallyTimeout ?? 0, 'finallyTimeout');
-  return profile;
+  parseLaunch(commandOf(parsed.data), parsed.data, 'key');
+  return parsed.data;
 }
 
 function describeIssue(issue: z.core.$ZodIssue): string {
@@ -45,22 +56,7 @@ function describeIssue(issue: z.core.$ZodIssue): string {
 
 /** The CLI's arguments. `key` is what the history keeps, so that the run can be started again. */
 export function runArguments(profile: Profile, key: string | null): string[] {
-  const values = {
-    '--name': profile.name,
-    '--profile': key ?? undefined,
-    '--grace': profile.grace,
-    '--finally': profile.finally,
-    '--finally-timeout': profile.finallyTimeout,
-    ...Object.fromEntries(LIMIT_NAMES.map((name) => [LIMITS[name].flag, profile[name]])),
-  };
-  return [
-    'run',
-    ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : `${flag}=${value}`)),
-    ...(profile.relay ? ['--relay'] : []),
-    ...(profile.background ? ['--detach'] : []),
-    '--',
-    ...commandOf(profile),
-  ];
+  return launchArguments(commandOf(profile), { ...profile, profile: key ?? undefined });
 }
 
 function commandOf({ command, args }: Profile): string[] {
