@@ -3,7 +3,8 @@ import { Cli } from './backend/cli';
 import { syncConfig } from './backend/config-sync';
 import { MonitorLink } from './backend/monitor-link';
 import { TerminalPath } from './backend/terminal-path';
-import { registerCommands } from './commands/register';
+import type { CommandName } from './commands/general-commands';
+import { type Handler, registerCommands } from './commands/register';
 import { registerRunCommands } from './commands/run-commands';
 import { showActions } from './commands/show-actions';
 import type { Launching } from './launch/launching';
@@ -55,7 +56,7 @@ export function activate(context: vscode.ExtensionContext): void {
       removeFromPath: () => terminalPath.set(false),
       showLog: () => log.show(),
       openSettings: () => vscode.commands.executeCommand('workbench.action.openSettings', '@ext:stallwatch.stallwatch'),
-    }),
+    } satisfies Record<CommandName | 'showMore', Handler>),
     log,
   );
 }

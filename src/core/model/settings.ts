@@ -32,25 +32,102 @@ const amount = (value: unknown, key: string) =>
 const flag = reader(z.boolean(), 'true or false');
 export const readTraceSpecs = reader(z.array(traceSpecSchema), TRACES_SHAPE);
 
-/** The keys of `config.json`. A threshold or a cap of 0 is off. */
+const AMOUNT = { takes: 'amount', read: amount } as const;
+const DURATION = { takes: 'duration', read: duration } as const;
+const SWITCH = { takes: 'switch', read: flag } as const;
+const COMMAND = { takes: 'command', read: reader(z.string(), 'a shell command') } as const;
+const FOLDERS = { takes: 'folders', read: reader(names, 'a list of folders') } as const;
+const TRACES = { takes: 'traces', read: readTraceSpecs } as const;
+
+/** The keys of `config.json`, and the editor's settings by `npm run manifest`. A threshold or a cap of 0 is off. */
 export const SETTINGS = {
-  warnFlatTicks: { read: amount, default: 1 },
-  warnSilence: { read: duration, default: '2m' },
-  warnNoProgress: { read: duration, default: '10m' },
-  warnQuietTool: { read: duration, default: '30m' },
-  warnRepeats: { read: amount, default: 5 },
-  warnNotExiting: { read: duration, default: '1m' },
-  notifyAlerts: { read: flag, default: true },
-  notifyNeedsYou: { read: flag, default: true },
-  notifyLimitEnded: { read: flag, default: true },
-  notifyTurnLongerThan: { read: duration, default: '5m' },
-  notifyDesktop: { read: flag, default: true },
-  onAlert: { read: reader(z.string(), 'a shell command'), default: '' },
-  discoverIn: { read: reader(names, 'a list of folders'), default: [] },
-  historyMaxRuns: { read: amount, default: 10_000 },
-  historyMaxMegabytes: { read: amount, default: 1024 },
-  logMaxMegabytes: { read: amount, default: 20 },
-  traces: { read: readTraceSpecs, default: [] },
+  traces: {
+    ...TRACES,
+    default: [],
+    group: 'Runs',
+    help: 'JSONL traces of your own loops, with a line for each tick. Traces in `.allium-loop/` are watched without this',
+  },
+  discoverIn: {
+    ...FOLDERS,
+    default: [],
+    group: 'Runs',
+    help: 'Discover only the harnesses that work under these folders. Empty means everywhere',
+  },
+  warnFlatTicks: {
+    ...AMOUNT,
+    default: 1,
+    group: 'Alerts',
+    help: 'Warn when a loop has not improved for this many ticks. `0` turns it off',
+  },
+  warnSilence: {
+    ...DURATION,
+    default: '2m',
+    group: 'Alerts',
+    help: 'Warn when an open model request has received no byte for this long, or `off`',
+  },
+  warnNoProgress: {
+    ...DURATION,
+    default: '10m',
+    group: 'Alerts',
+    help: 'Warn when a turn has made no progress for this long with no tool running, or `off`',
+  },
+  warnQuietTool: {
+    ...DURATION,
+    default: '30m',
+    group: 'Alerts',
+    help: 'Warn when a tool call has used no CPU and done no I/O for this long, or `off`',
+  },
+  warnRepeats: {
+    ...AMOUNT,
+    default: 5,
+    group: 'Alerts',
+    help: 'Warn when the same tool calls have given the same results this many times. `0` turns it off',
+  },
+  warnNotExiting: {
+    ...DURATION,
+    default: '1m',
+    group: 'Alerts',
+    help: 'Warn when a headless harness is still there this long after its result, or `off`',
+  },
+  notifyAlerts: { ...SWITCH, default: true, group: 'Notifications', help: 'Notify once for each alert' },
+  notifyNeedsYou: {
+    ...SWITCH,
+    default: true,
+    group: 'Notifications',
+    help: 'Notify when a run waits for your permission or answer',
+  },
+  notifyLimitEnded: { ...SWITCH, default: true, group: 'Notifications', help: 'Notify when a limit has ended a run' },
+  notifyTurnLongerThan: {
+    ...DURATION,
+    default: '5m',
+    group: 'Notifications',
+    help: 'Notify when a turn that took longer than this has finished, or `off`',
+  },
+  notifyDesktop: {
+    ...SWITCH,
+    default: true,
+    group: 'Notifications',
+    help: "Use the desktop's notifications when no window has focus",
+  },
+  onAlert: {
+    ...COMMAND,
+    default: '',
+    group: 'Notifications',
+    help: 'A shell command that gets each alert as JSON on stdin, even when the editor is closed',
+  },
+  historyMaxRuns: { ...AMOUNT, default: 10_000, group: 'History', help: 'How many ended runs to keep. `0` keeps all' },
+  historyMaxMegabytes: {
+    ...AMOUNT,
+    default: 1024,
+    group: 'History',
+    help: 'How many megabytes the history may take. `0` lifts the cap',
+  },
+  logMaxMegabytes: {
+    ...AMOUNT,
+    default: 20,
+    group: 'History',
+    help: "How many megabytes of a background run's output to keep. `0` lifts the cap",
+  },
 } as const;
 
 export type SettingName = keyof typeof SETTINGS;

@@ -8,7 +8,7 @@ import type { MonitorLink } from '../backend/monitor-link';
 import { asLabel } from '../escape';
 import type { Launching } from '../launch/launching';
 import type { Reports } from '../report/reports';
-import type { RunActionName } from '../run-actions';
+import type { PROCESS_ACTIONS, RunActionName } from '../run-actions';
 import { pendingDeadline } from '../scene';
 import type { SceneFeed } from '../scene-feed';
 import type { Snoozes } from '../snoozes';
@@ -26,7 +26,7 @@ interface Parts {
   reports: Reports;
 }
 
-/** Registers a command for each of `RUN_ACTIONS`. */
+/** Registers a command for each of `RUN_ACTIONS` and `PROCESS_ACTIONS`. */
 export function registerRunCommands(parts: Parts, log: vscode.LogOutputChannel): vscode.Disposable {
   const handlers = Object.entries(runHandlers(parts)).map(([name, handle]): [string, Handler] => [
     name,
@@ -38,7 +38,8 @@ export function registerRunCommands(parts: Parts, log: vscode.LogOutputChannel):
     },
   ]);
   const commands = Object.fromEntries(handlers);
-  return registerCommands(log, { ...commands, stopProcess: (path) => commands.stop?.(path) });
+  const onProcess: Record<keyof typeof PROCESS_ACTIONS, Handler> = { stopProcess: (path) => commands.stop?.(path) };
+  return registerCommands(log, { ...commands, ...onProcess });
 }
 
 function runHandlers(parts: Parts): Record<RunActionName, (reference: string) => unknown> {

@@ -4,17 +4,18 @@ import { plainText } from '../../core/model/text';
 import { actionsFor, RUN_ACTIONS } from '../run-actions';
 import { rankRuns, type Scene } from '../scene';
 import { summarise } from '../views/run-look';
+import { type Command, type CommandName, COMMANDS } from './general-commands';
 import { liveRunItems, type RunItem, separator } from './pick-run';
 
 type Item = RunItem & { command?: string };
 
 const GENERAL: Item[] = [
   separator('Stallwatch'),
-  { label: '$(play) Start Harness…', command: 'start' },
+  itemFor('start'),
   { label: '$(list-tree) Show Runs and History', command: 'runs.focus' },
-  { label: '$(beaker) Run Demo', command: 'runDemo' },
-  { label: '$(gear) Settings', command: 'openSettings' },
-  { label: '$(output) Show Log', command: 'showLog' },
+  itemFor('runDemo'),
+  itemFor('openSettings'),
+  itemFor('showLog'),
 ];
 
 /** The status bar's menu: the runs, and then what can be done to one. A lone run's actions are offered at once. */
@@ -35,4 +36,9 @@ export async function showActions(scene: Scene, runs = rankRuns(scene)): Promise
   const picked = runs.filter(({ id }) => id === item?.reference);
   if (item?.command) await vscode.commands.executeCommand(`stallwatch.${item.command}`, item.reference);
   else if (item) await showActions(scene, picked);
+}
+
+function itemFor(command: CommandName): Item {
+  const { icon = '', title, shortTitle = title }: Command = COMMANDS[command];
+  return { label: `$(${icon}) ${shortTitle}`, command };
 }
