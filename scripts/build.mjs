@@ -10,6 +10,7 @@ import { buildInParts } from './build-in-parts.mjs';
  */
 const PARTS = {
   readers: './src/cli/readers.ts',
+  hosts: './src/harnesses/hosts.ts',
   relay: './src/controller/relay.ts',
   'cross-spawn': 'cross-spawn',
 };

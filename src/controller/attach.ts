@@ -1,19 +1,24 @@
 // A controller for a run that is already there: one being adopted, one whose controller has died or is suspended,
 // or the leftovers of one that has ended.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Identity, identityOf, isSame, type RunRecord } from '../core/model/record';
+import { identityOf, isSame } from '../core/model/identity';
+import type { RunRecord } from '../core/model/record';
 import { claim } from '../store/claims';
 import { runFile } from '../store/paths';
 import { readRecord, readSecrets } from '../store/records';
 import { attempt } from '../system/files';
 import { markProcess, newMarker } from '../system/markers';
-import { knownMember } from '../system/members';
+import { knownMembers } from '../system/members';
 import { locate } from '../system/place';
 import { findProcess, reader, self } from '../system/processes';
 import { Controller, type Exit } from './controller';
 import { runFinally } from './finally';
 import { HeldRecord, Replaced } from './held-record';
+import { loadHosts } from './hosted';
 import { send } from './sweep';
+
+/** How soon a shared server that has not ended a session is asked again. */
+const ASK_AGAIN_AFTER = 2000;
 
 export async function attach(id: string): Promise<void> {
   const before = readRecord(id);
@@ -35,7 +40,8 @@ export async function attach(id: string): Promise<void> {
     takeHold(held, controller);
     void controller.link.keep();
     void serveRelay(held, controller);
-    await controller.superviseTop(watchTop(held.value.top));
+    await controller.superviseTop(watchWork(held));
+    while (!held.value.end) await sleep(ASK_AGAIN_AFTER).then(() => controller.superviseTop(watchWork(held)));
     // A second round holds what `--finally` has left running to its limit.
     await Promise.all([runFinally(held).then(() => runFinally(held)), controller.guardLeftovers()]);
     await controller.release();
@@ -54,21 +60,25 @@ function takeHold(held: HeldRecord, controller: Controller): void {
     marker: marker ?? newMarker(),
   });
   const members = controller.findAll();
-  const own = members.filter((member) => !member.shared && !member.delegated && !member.controls);
+  const own = members.filter((member) => !member.shared && !member.inHost && !member.delegated && !member.controls);
   const fresh = marker === null ? held.value.marker : null;
   if (fresh !== null) for (const { pid } of own) markProcess(pid, fresh);
   // A controller killed between starting the harness and recording it leaves only the markers to go by.
   const eldest = own.filter(({ ppid }) => !own.some(({ pid }) => pid === ppid)).sort((a, b) => a.born - b.born)[0];
-  const top: RunRecord['top'] = held.value.top ?? (eldest && !held.value.end ? identityOf(eldest) : null);
-  held.update({ top, members: members.map(knownMember) });
-  if (!members.some((member) => isSame(member, top)))
+  const top: RunRecord['top'] =
+    held.value.top ?? (eldest && !held.value.end && held.value.hosted.length === 0 ? identityOf(eldest) : null);
+  held.update({ top, members: knownMembers(members) });
+  if (held.value.hosted.length > 0) loadHosts().catch(() => undefined);
+  else if (!held.value.topExit && !members.some((member) => isSame(member, top)))
     held.advance({ type: 'gone', reason: 'lost', exitCode: null, signal: null });
 }
 
-/** Only a parent learns an exit code. */
-async function watchTop(top: Identity | null): Promise<Exit> {
-  while (attempt(() => findProcess(top) !== null) ?? true) await sleep(reader.interval / 2);
-  return { reason: 'exited', exitCode: null, signal: null };
+/** Returns when the top process and every hosted session are over. Only a parent learns an exit code. */
+async function watchWork(held: HeldRecord): Promise<Exit> {
+  const isThere = ({ top, hosted, cause }: RunRecord) =>
+    (!cause && hosted.some(({ sure }) => sure)) || (attempt(() => findProcess(top) !== null) ?? true);
+  while (isThere(held.value)) await sleep(reader.interval / 2);
+  return { reason: 'exited', exitCode: null, signal: null, ...held.value.topExit };
 }
 
 /** The harness keeps its network if we serve the same port and credential, which a suspended controller may still hold. */

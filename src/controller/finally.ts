@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FinallyOutcome } from '../core/model/record';
 import { describeFinally } from '../core/present/wording';
+import { testForHost } from '../harnesses/recognise';
 import { elapsed } from '../system/clock';
 import { attempt, statOf } from '../system/files';
 import { finallyMarker, finallyTags, withMarker } from '../system/markers';
@@ -26,7 +27,7 @@ export async function runFinally(held: HeldRecord): Promise<void> {
   const child = earlier ? null : start(held, wanted.command);
   const top = attempt(() => (child?.pid === undefined ? null : reader.get(child.pid)));
   const scan = (table: ProcessTable, known: Member[] = []) =>
-    findMembers(table, { top, known, tags: finallyTags(id, marker), born, multiplexer });
+    findMembers(table, { top, known, tags: finallyTags(id, marker), born, multiplexer, isHost: testForHost });
   const lingers = () => attempt(() => scanSurely(scan).some((member) => !member.shared)) ?? true;
 
   const exited =

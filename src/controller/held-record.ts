@@ -1,6 +1,7 @@
 import { advanceEnding, type EndingEvent } from '../core/model/ending';
 import { messageOf } from '../core/model/errors';
-import { isSame, type RunRecord } from '../core/model/record';
+import { isSame } from '../core/model/identity';
+import type { RunRecord } from '../core/model/record';
 import { claimant } from '../store/claims';
 import { HOME, runFile } from '../store/paths';
 import { saveRecord, type Secrets, writeSecrets } from '../store/records';

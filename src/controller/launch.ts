@@ -4,8 +4,9 @@ import { constants, devNull } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT, exitCodeFor } from '../core/model/ending';
 import { judgedLimits } from '../core/model/limits';
-import { identityOf, isLimitReason, type RunRecord } from '../core/model/record';
-import { describeCause, nameProcesses } from '../core/present/wording';
+import { identityOf } from '../core/model/identity';
+import { isLimitReason, type RunRecord } from '../core/model/record';
+import { describeCause, describeUnstopped, nameProcesses } from '../core/present/wording';
 import { ATTACH_COMMAND, startHelper, thisProgram } from '../protocol/helpers';
 import { ensureMonitor } from '../protocol/start-monitor';
 import { runFile } from '../store/paths';
@@ -43,13 +44,20 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
   controller.relay = relay;
   held.saveAll();
   attempt(() => ensureMonitor(thisProgram()));
-  if (judgedLimits(limits).length > 0) {
+  if (judgedLimits(limits).length > 0 || plan.launches) {
     void controller.link.keep();
     await Promise.race([controller.link.connected, sleep(Math.min(MONITOR_PATIENCE, (limits.ttl ?? Infinity) / 4))]);
   } else setTimeout(() => void controller.link.keep(), CONNECT_AFTER);
 
-  const env = { ...plan.secrets.env, ...relay?.environment(), ...runEnvironment(held.value) };
-  const child = held.value.cause ? null : await startHarness(plan.command, cwd, env, marker, descriptors);
+  const env = {
+    ...plan.secrets.env,
+    ...plan.hostEnv,
+    ...relay?.environment(),
+    ...(!plan.launches && runEnvironment(held.value)),
+  };
+  const child = held.value.cause
+    ? null
+    : await startHarness(plan.command, cwd, env, plan.launches ? null : marker, descriptors);
   const gone = new Promise<Exit>((resolve) => {
     if (child && 'on' in child) child.on('exit', (exitCode, signal) => resolve({ reason: 'exited', exitCode, signal }));
     else resolve({ reason: 'failed-to-start', exitCode: child?.exitCode ?? null, signal: null });
@@ -59,10 +67,12 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
     const pid = child && 'on' in child ? child.pid : undefined;
     if (pid !== undefined) held.update({ top: identityOf(attempt(() => reader.get(pid)) ?? { pid, start: '' }) });
     onStart(child && 'message' in child ? child : null);
-    await controller.superviseTop(gone);
+    await controller.superviseTop(gone, plan.launches);
     explainEnd(held.value);
-    const finished = runFinally(held);
-    await Promise.all([finished, controller.guardLeftovers(finished)]);
+    if (held.value.end) {
+      const finished = runFinally(held);
+      await Promise.all([finished, controller.guardLeftovers(finished)]);
+    }
     await controller.release();
     if (held.value.phase === 'held') startHelper(thisProgram(), [ATTACH_COMMAND, id]);
     record = held.value;
@@ -111,14 +121,17 @@ async function awaitSuccessor(own: RunRecord): Promise<RunRecord> {
   }
 }
 
-function explainEnd({ id, name, cause, end, members }: RunRecord): void {
+function explainEnd({ id, name, cause, end, members, unstopped }: RunRecord): void {
+  const again = end ? '' : ' It will be asked again.';
+  if (unstopped.length > 0) say(`could not stop ${name} (${id}): ${describeUnstopped(unstopped)}.${again}`);
+  else if (!end) say(`${name} (${id}) goes on in a shared server, under its limits. To end it: stallwatch stop ${id}`);
   if (!cause || !end) return;
   const left = members.filter((member) => !member.shared);
   const spared = members.filter((member) => member.shared);
   const stopped = isLimitReason(cause.reason) || cause.reason === 'stopped';
   if (end.forced || (stopped && end.signal)) resetTerminal();
   if (stopped && left.length > 0) say(`could not stop ${nameProcesses(left)} of ${name} (${id}).`);
-  else if (stopped)
+  else if (stopped && unstopped.length === 0)
     say(`${name} (${id}) was ${describeCause(cause.reason, cause.limit)}${end.forced ? ', by force' : ''}.`);
   else if (left.length > 0) say(`${name} left ${nameProcesses(left)} running. To end that: stallwatch stop ${id}`);
   if (stopped && spared.length > 0) say(`spared what may be shared: ${nameProcesses(spared)}.`);

@@ -7,6 +7,7 @@ import type { OrderResult } from '../protocol/messages';
 import { type HeldRecord, Replaced } from './held-record';
 
 const LONGEST_RETRY = 30_000;
+const PLACING_TAKES = 1000;
 
 /** A controller's connection to the monitor. Its closing is how each learns that the other has died. */
 export class MonitorLink {
@@ -48,6 +49,12 @@ export class MonitorLink {
       this.client = null;
       await sleep(pause);
     }
+  }
+
+  /** Returns once the monitor has sent what it knows of the run's sessions in shared servers, if there is one. */
+  async placeSessions(): Promise<void> {
+    if (this.client)
+      await Promise.race([this.client.request('placeSessions', {}).catch(() => null), sleep(PLACING_TAKES)]);
   }
 
   /** Gives the last change a moment to arrive, for a disk that could not take it. */

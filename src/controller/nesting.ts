@@ -1,9 +1,12 @@
 import { deadlineIn, type Moment, nestBudget } from '../core/model/deadline';
-import { type Deadline, isSame, type RunRecord } from '../core/model/record';
+import { isSame } from '../core/model/identity';
+import type { Deadline, RunRecord } from '../core/model/record';
+import { testForHost } from '../harnesses/recognise';
 import { liveRecords, readRecord } from '../store/records';
 import { moment } from '../system/clock';
 import { attempt } from '../system/files';
 import { multiplexerOf, sparedMarker } from '../system/markers';
+import type { ProcessInfo } from '../system/process-reader';
 import { ancestorsOf, reader, self } from '../system/processes';
 import { isSharedServer } from '../system/shared-servers';
 
@@ -20,12 +23,14 @@ export function findOuterRun(now: Moment): { id: string | null; left: number | u
     const left = Number(deadline) - now.wall;
     return left > 0 && !(id && attempt(() => readRecord(id))) ? { id: null, left } : null;
   }
-  // A tmux server or an editor that a run started passes its markers to what the user opens there later.
+  // A server or an editor that a run started passes its markers to what the user opens there later.
   if (outer.marker !== null && marker === sparedMarker(outer.marker)) return null;
   const above = ancestorsOf(self());
   const top = above.findIndex((ancestor) => isSame(ancestor, outer.top));
   const between = top === -1 ? above.filter((ancestor) => ancestor.born >= outer.born) : above.slice(0, top);
-  if (between.some((ancestor) => isSharedServer(ancestor, () => reader.argv(ancestor.pid)))) return null;
+  const isShared = (info: ProcessInfo, argv = () => reader.argv(info.pid)) =>
+    isSharedServer(info, argv) || testForHost(info, argv) !== null;
+  if (between.some((ancestor) => isShared(ancestor))) return null;
   if (![outer.multiplexer, ''].includes(multiplexerOf(process.env))) return null;
   return { id: outer.id, left: outer.deadline ? Math.max(0, outer.deadline.due - now.elapsed) : undefined };
 }

@@ -2,16 +2,20 @@
 import { basename } from 'node:path';
 import { deadlineIn, nestBudget } from '../core/model/deadline';
 import { formatDuration } from '../core/model/duration';
+import { UserError } from '../core/model/errors';
+import { launchTag } from '../core/model/hosted';
 import type { RunOptions } from '../core/model/launch';
 import { STREAM_LIMITS } from '../core/model/limits';
 import { DEFAULT_GRACE, newRecord, type RunRecord } from '../core/model/record';
 import { plainText } from '../core/model/text';
-import { recognise } from '../harnesses/recognise';
+import { DESCRIPTORS } from '../harnesses/descriptors';
+import { recognise, roleOf } from '../harnesses/recognise';
 import { newRunId, type Secrets } from '../store/records';
 import { moment } from '../system/clock';
 import { statOf, workingFolder } from '../system/files';
 import { multiplexerOf, newMarker } from '../system/markers';
 import { here } from '../system/place';
+import type { Environment } from '../system/process-reader';
 import { self } from '../system/processes';
 import { findOuterRun } from './nesting';
 import { say } from './terminal';
@@ -20,6 +24,10 @@ export interface Plan {
   record: RunRecord;
   secrets: Secrets;
   command: string[];
+  /** The command hands its task to a shared server, which would pass our marker and variables on to every session. */
+  launches: boolean;
+  /** What keeps its work out of a shared server, or tells which is its work there. */
+  hostEnv: Environment;
 }
 
 /** Electron programs break on the first, and the rest speak of an outer run. */
@@ -28,7 +36,14 @@ const NOT_INHERITED = /^(ELECTRON_RUN_AS_NODE|STALLWATCH_(RUN|DEADLINE|EVENTS|EN
 export function planRun(options: RunOptions): Plan {
   const { command, limits } = options;
   const now = moment();
-  const harness = recognise(command)?.harness;
+  const { harness, args = [] } = recognise(command) ?? {};
+  const role = harness && roleOf(harness, args);
+  const relay = options.relay || STREAM_LIMITS.some((name) => name in limits);
+  if (relay && (role === 'launcher' || role === 'client')) {
+    throw new UserError(
+      "This command's model requests are made by a shared server, so the relay and stream limits cannot work.",
+    );
+  }
   const outer = findOuterRun(now);
   const own = { ttl: limits.ttl, grace: options.grace ?? harness?.grace ?? DEFAULT_GRACE };
   const { ttl, grace } = outer?.left === undefined ? own : nestBudget(own.ttl, own.grace, outer.left);
@@ -58,10 +73,24 @@ export function planRun(options: RunOptions): Plan {
     deadline: ttl === undefined ? null : deadlineIn(ttl, now),
     grace,
     limits: ttl === undefined ? limits : { ...limits, ttl },
-    relay: options.relay || STREAM_LIMITS.some((name) => name in limits),
+    relay,
   });
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name)));
-  return { record, secrets: { format: 1, env, finally: options.finally, relay: null }, command };
+  // A script may hand a task to any harness's server.
+  const tagged = harness ? (role === 'launcher' ? [harness] : []) : DESCRIPTORS;
+  const tags = tagged.flatMap(({ host }) =>
+    host?.tagVariable ? [[host.tagVariable, launchTag(record.id)] as const] : [],
+  );
+  const alone =
+    role === 'maybeClient' ? Object.entries(harness?.host?.privateEnv ?? {}).filter(([name]) => !(name in env)) : [];
+  const hostEnv = Object.fromEntries([...tags, ...alone]);
+  return {
+    record,
+    secrets: { format: 1, env, finally: options.finally, relay: null },
+    command,
+    launches: role === 'launcher',
+    hostEnv,
+  };
 }
 
 /** A command given by mistake as one word, or after `KEY=value`, must not bring a key into the history. */

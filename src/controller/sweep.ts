@@ -1,6 +1,6 @@
 // The stop: ask, wait, force, and scan until nothing is found. No other file sends a run's processes a signal.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Identity, identityOf, isSame } from '../core/model/record';
+import { type Identity, identityOf, isSame } from '../core/model/identity';
 import { elapsed } from '../system/clock';
 import { attempt } from '../system/files';
 import type { Member } from '../system/members';

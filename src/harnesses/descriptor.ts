@@ -45,7 +45,9 @@ export interface HostRules {
   privateServer?: ArgumentRule;
   /** A server that any client may use, whoever started it. */
   server: ArgumentRule;
-  /** A server's helper, or an errand to it. It is no run. */
+  /** A command to a server, which is no run, and no part of the server. */
+  errand?: ArgumentRule;
+  /** A server's helper. */
   part?: ArgumentRule;
   /** It hands a task to the server, and returns at once. */
   launcher?: ArgumentRule;

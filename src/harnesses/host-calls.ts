@@ -1,6 +1,6 @@
 // What the hosts share in asking a server to end a session.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { identityOf, type Identity } from '../core/model/record';
+import { identityOf, type Identity } from '../core/model/identity';
 import type { HarnessProcess } from './adapter';
 
 /** How long a server gets to answer one call. A healthy one takes under 100 ms. */

@@ -1,6 +1,7 @@
 // What a harness's `host.ts` provides: the sessions that a shared server works on, and how to end one and no other.
 import type { Event } from '../core/model/events';
-import type { Identity } from '../core/model/record';
+import type { SessionRef } from '../core/model/hosted';
+import type { Identity } from '../core/model/identity';
 import type { HarnessProcess, Located, LocatedSession } from './adapter';
 
 export interface Host {
@@ -48,13 +49,4 @@ export interface HostedSession extends LocatedSession {
   /** Why `endSession` is bound to fail. */
   cannotEnd?: string;
   ref: SessionRef;
-}
-
-/** All that it takes to end a session, as plain JSON with no secret in it. */
-export interface SessionRef {
-  harness: string;
-  session: string;
-  server: Identity;
-  /** Paths and ids that only the harness's own host reads. */
-  where: Partial<Record<string, string>>;
 }

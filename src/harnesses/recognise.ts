@@ -28,13 +28,20 @@ export function recognise(argv: string[], name = ''): { harness: Descriptor; arg
   return harness && !fitsRule(harness.chores, args) && !INFORMATIONAL.test(args[0] ?? '') ? { harness, args } : null;
 }
 
-const ROLES = ['privateServer', 'server', 'part', 'launcher', 'client', 'maybeClient'] as const;
+const ROLES = ['privateServer', 'server', 'errand', 'part', 'launcher', 'client', 'maybeClient'] as const;
 
 /** Each is explained in `HostRules`. A command line that is `alone` has nothing to do with a shared server. */
 export type Role = (typeof ROLES)[number] | 'alone';
 
 export function roleOf({ host }: Descriptor, args: string[]): Role {
   return ROLES.find((role) => fitsRule(host?.[role], args)) ?? 'alone';
+}
+
+/** A `HostTest`. A server that only its parent talks to goes with that parent. */
+export function testForHost({ name }: { name: string }, argv: () => string[]): string | null {
+  const found = mayBeHarness(name) ? recognise(argv(), name) : null;
+  if (!found) return null;
+  return ['server', 'part'].includes(roleOf(found.harness, found.args)) ? (found.harness.marks?.session ?? '') : null;
 }
 
 function stemOf(path: string): string {

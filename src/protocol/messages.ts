@@ -32,6 +32,8 @@ export const REQUESTS = {
   processes: z.object({}),
   /** A controller announces its run, and again whenever the record changes. It may be of an older format. */
   control: z.object({ record: z.looseObject({ format: z.number() }) }),
+  /** Answers once every controller has been told of its run's sessions in shared servers, as they are now. */
+  placeSessions: z.object({}),
 };
 
 export interface Snapshot {
@@ -57,6 +59,7 @@ export interface Results {
   delete: null;
   processes: (RunProcess & { cwd: string | null })[];
   control: null;
+  placeSessions: null;
 }
 
 export type Method = keyof typeof REQUESTS;

@@ -3,7 +3,7 @@
 import { linkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../core/model/errors';
-import { type Identity, identityOf, identitySchema, isSame } from '../core/model/record';
+import { type Identity, identityOf, identitySchema, isSame } from '../core/model/identity';
 import { listFolder, readJson } from '../system/files';
 import { findProcess, self } from '../system/processes';
 import { makeFolder } from './paths';

@@ -1,7 +1,10 @@
 // Which processes are a run's. A name, a command line or a terminal never proves that one is.
-import { type Identity, isSame, type KnownMember, type RunRecord, type Sampled } from '../core/model/record';
+import { type Identity, isSame } from '../core/model/identity';
+import type { KnownMember, RunRecord, Sampled } from '../core/model/record';
 import { iso, type RunProcess } from '../core/model/run';
 import type { Moment } from '../core/model/deadline';
+import type { Holding } from '../core/model/hosted';
+import { findForeign, findHeld, type HostTest } from './in-hosts';
 import { MONITOR_COMMAND, runTags, sparedMarker } from './markers';
 import type { ProcessInfo } from './process-reader';
 import type { ProcessTable } from './process-table';
@@ -10,6 +13,8 @@ import { isSharedServer } from './shared-servers';
 export interface Member extends ProcessInfo {
   /** A shared server or something inside one. It is listed and spared. */
   shared: boolean;
+  /** It is a harness's shared server's, or one of the run's sessions' there. If it is also `shared`, it is not even listed. */
+  inHost: boolean;
   /** It belongs to a run inside this one, whose live controller will ask it to stop. */
   delegated: boolean;
   /** It is the controller of a run inside this one. */
@@ -27,6 +32,8 @@ export interface Scope {
   born: number;
   /** The tmux or screen server that the run itself is in. */
   multiplexer: string;
+  hosted?: Holding[];
+  isHost: HostTest;
 }
 
 /** `ps` gives start times in whole seconds. */
@@ -44,14 +51,21 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
     .flatMap((tag) => table.withTag(tag, scope.born - BIRTH_SLACK));
   const spared = scope.sparedTag ? table.withTag(scope.sparedTag, scope.born - BIRTH_SLACK) : [];
   const members = new Map<number, Member>();
-  const pending: Identity[] = [...(scope.top ? [scope.top] : []), ...scope.known, ...tagged, ...spared];
+  const held = findHeld(table, scope.hosted ?? [], scope.isHost);
+  const pending: Identity[] = [
+    ...(scope.top ? [scope.top] : []),
+    ...scope.known,
+    ...tagged,
+    ...spared,
+    ...held.values(),
+  ];
   // The monitor that a run happens to start is its child, but has none of its marks.
   const isMonitor = (info: ProcessInfo) =>
     table.argv(info.pid).at(-1) === MONITOR_COMMAND && ![scope.top, ...tagged].some((each) => isSame(each, info));
   for (const identity of pending) {
     const info = members.has(identity.pid) ? null : table.current(identity.pid);
     if (!info || !isSame(info, identity) || info.pid === process.pid || isMonitor(info)) continue;
-    members.set(info.pid, { ...info, shared: false, delegated: false, controls: false });
+    members.set(info.pid, { ...info, shared: false, inHost: held.has(info.pid), delegated: false, controls: false });
     for (const child of table.childrenOf(info)) pending.push(child);
   }
   const wasShared = new Set(
@@ -59,32 +73,29 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
   );
   const shared = [...members.values()].filter((member) => {
     if (isSame(member, scope.top)) return false;
-    if (wasShared.has(`${member.pid}:${member.start}`) || isSharedServer(member, () => table.argv(member.pid)))
-      return true;
+    if (isSharedServer(member, () => table.argv(member.pid))) return true;
+    // A session's tools have the server's markers and variables.
+    if (member.inHost) return false;
+    if (wasShared.has(`${member.pid}:${member.start}`)) return true;
     // A daemon started in a pane has left the server's tree, but still names the server.
     return ![scope.multiplexer, ''].includes(table.multiplexer(member.pid));
   });
-  for (const member of withDescendants(table, shared, members)) member.shared = true;
-  // So has one that was only put in the background, but it is still in its terminal's session.
-  const strays = [...members.values()].filter(
-    (member) => members.get(member.sid ?? 0)?.shared && !isSame(member, scope.top),
-  );
-  for (const member of withDescendants(table, strays, members)) member.shared = true;
+  const others = [...members.values()].filter(({ inHost }) => !inHost);
+  const foreign = findForeign(table, others, scope.top, scope.isHost);
+  const spare = (roots: Member[]) => {
+    for (const pid of table.below(roots.filter((root) => root.inHost || !foreign.has(root.pid))).keys()) {
+      const member = members.get(pid);
+      if (member) Object.assign(member, { shared: true, inHost: false });
+    }
+  };
+  spare(shared);
+  // So has one that was only put in the background, but it still has its terminal's sid.
+  spare([...members.values()].filter((member) => members.get(member.sid ?? 0)?.shared && !isSame(member, scope.top)));
+  for (const member of others) if (foreign.has(member.pid)) Object.assign(member, { shared: true, inHost: true });
   return [...members.values()];
 }
 
-function withDescendants(table: ProcessTable, roots: Member[], members: Map<number, Member>): Set<Member> {
-  const found = new Set(roots);
-  for (const member of found) {
-    for (const { pid } of table.childrenOf(member)) {
-      const child = members.get(pid);
-      if (child) found.add(child);
-    }
-  }
-  return found;
-}
-
-function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
+function scopeOf(record: RunRecord, isHost: HostTest, sampled?: Sampled): Scope {
   // A harness's own variable holds a pid or a session, which a later run may have too.
   const harnessTags = record.end ? [] : (sampled?.tags ?? []);
   return {
@@ -94,6 +105,8 @@ function scopeOf(record: RunRecord, sampled?: Sampled): Scope {
     sparedTag: record.marker === null ? undefined : `marker=${sparedMarker(record.marker)}`,
     born: record.born,
     multiplexer: record.multiplexer,
+    hosted: record.hosted,
+    isHost,
   };
 }
 
@@ -103,8 +116,9 @@ export function findRunMembers(
   record: RunRecord,
   sampled: Sampled | undefined,
   others: RunRecord[],
+  isHost: HostTest,
 ): Member[] {
-  const members = new Map(findMembers(table, scopeOf(record, sampled)).map((member) => [member.pid, member]));
+  const members = new Map(findMembers(table, scopeOf(record, isHost, sampled)).map((member) => [member.pid, member]));
   const holds = (identity: Identity | null) => {
     const member = identity && members.get(identity.pid);
     return isSame(member, identity) && !member?.shared;
@@ -114,13 +128,14 @@ export function findRunMembers(
   for (const inner of others.filter(isInside)) {
     const outside = others.filter(({ id }) => id !== record.id);
     const controlling = findMembers(table, {
-      ...scopeOf(inner),
+      ...scopeOf(inner, isHost),
+      hosted: [],
       top: inner.controller,
       known: [],
       tags: [],
       sparedTag: undefined,
     });
-    for (const member of [...controlling, ...findRunMembers(table, inner, undefined, outside)]) {
+    for (const member of [...controlling, ...findRunMembers(table, inner, undefined, outside, isHost)]) {
       if (member.pid === inner.controller?.pid) members.set(member.pid, { ...member, controls: true });
       else members.set(member.pid, { ...member, delegated: member.delegated || controlling.length > 0 });
     }
@@ -128,8 +143,14 @@ export function findRunMembers(
   return [...members.values()];
 }
 
-export function knownMember({ pid, start, name, shared }: Member): KnownMember {
-  return { pid, start, name, shared };
+/** Leaves out shared servers' own work, which is found only so that a run's marker can be taken off it. */
+export function listed(members: Member[]): Member[] {
+  return members.filter(({ shared, inHost }) => !(shared && inHost));
+}
+
+/** What is in a shared server is a run's only for as long as its session is, so it is not remembered. */
+export function knownMembers(members: Member[]): KnownMember[] {
+  return members.filter(({ inHost }) => !inHost).map(({ pid, start, name, shared }) => ({ pid, start, name, shared }));
 }
 
 const MEBIBYTE = 2 ** 20;

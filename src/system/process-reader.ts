@@ -1,4 +1,4 @@
-import type { Identity } from '../core/model/record';
+import type { Identity } from '../core/model/identity';
 
 export interface ProcessInfo extends Identity {
   ppid: number;

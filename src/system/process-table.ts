@@ -1,4 +1,4 @@
-import { isSame } from '../core/model/record';
+import { isSame } from '../core/model/identity';
 import { elapsed } from './clock';
 import { multiplexerOf, tagsOf } from './markers';
 import type { ProcessInfo } from './process-reader';
@@ -119,6 +119,23 @@ export class ProcessTable {
   childrenOf(parent: ProcessInfo): ProcessInfo[] {
     const children = this.children.get(parent.pid);
     return children ? [...children].map((entry) => entry.info).filter((child) => isChildOf(child, parent)) : [];
+  }
+
+  /** These processes and their descendants, by pid. A child that is not `wanted` is left out with all below it. */
+  below(roots: ProcessInfo[], wanted: (child: ProcessInfo) => boolean = () => true): Map<number, ProcessInfo> {
+    const found = new Map(roots.map((root) => [root.pid, root]));
+    for (const parent of found.values()) {
+      for (const { pid } of this.childrenOf(parent)) {
+        const child = found.has(pid) ? null : this.current(pid);
+        if (child && wanted(child)) found.set(pid, child);
+      }
+    }
+    return found;
+  }
+
+  tags(pid: number): string[] {
+    const entry = this.entries.get(pid);
+    return entry ? this.marksOf(entry).tags : [];
   }
 
   argv(pid: number): string[] {

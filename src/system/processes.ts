@@ -1,4 +1,4 @@
-import { type Identity, isSame } from '../core/model/record';
+import { type Identity, isSame } from '../core/model/identity';
 import { linuxProcesses } from './linux/processes';
 import type { ProcessInfo } from './process-reader';
 import { psProcesses } from './macos/processes';

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
 import { WebSocketServer } from 'ws';
-import { identityOf } from '../../src/core/model/record.ts';
+import { identityOf } from '../../src/core/model/identity.ts';
 import { host as claude } from '../../src/harnesses/claude/host.ts';
 import { host as codex } from '../../src/harnesses/codex/host.ts';
 import { host as opencode } from '../../src/harnesses/opencode/host.ts';

@@ -11,7 +11,13 @@ describe("a harness's variable", () => {
     const harness = reader.get(box.spawn(['sleep', '1000']).pid);
     box.spawn(box.fake(`mark('tool'); stay();`), { env: { CLAUDE_PID: harness.pid } });
     const tool = await box.marked('tool');
-    const scope = { known: [], tags: [`CLAUDE_PID=${harness.pid}`], born: harness.born, multiplexer: '' };
+    const scope = {
+      known: [],
+      tags: [`CLAUDE_PID=${harness.pid}`],
+      born: harness.born,
+      multiplexer: '',
+      isHost: () => null,
+    };
     const membersOf = (top) => findMembers(ProcessTable.read(), { ...scope, top }).map(({ pid }) => pid);
     assert.deepEqual([membersOf(harness), membersOf({ ...harness, start: '1' })], [[harness.pid, tool], []]);
   });

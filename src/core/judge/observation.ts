@@ -3,7 +3,8 @@ import type { TrafficReading } from '../activity/stream';
 import type { Moment } from '../model/deadline';
 import type { Event } from '../model/events';
 import type { Intervention, Note } from '../model/facts';
-import type { Identity, RunRecord } from '../model/record';
+import type { Identity } from '../model/identity';
+import type { RunRecord } from '../model/record';
 import type { Finding } from './alerts';
 
 export interface Observation {

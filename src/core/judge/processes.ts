@@ -2,7 +2,8 @@
 import { type Activity, noteProgress } from '../activity/activity';
 import { awaitedCalls, openThreads, type Signs } from '../activity/signs';
 import type { Moment } from '../model/deadline';
-import { isSame, type RunRecord } from '../model/record';
+import { isSame } from '../model/identity';
+import type { RunRecord } from '../model/record';
 import type { Machine, SampledProcess } from './observation';
 
 interface Counters {

@@ -1,6 +1,8 @@
 import * as z from 'zod/mini';
+import { holdingSchema } from './hosted';
 import { limitsSchema } from './limits';
-import { END_REASONS, identitySchema } from './record';
+import { identitySchema } from './identity';
+import { END_REASONS } from './record';
 
 export const deadlineChange = z.union([
   z.object({ kind: z.enum(['set', 'extend']), ms: z.number() }),
@@ -14,6 +16,8 @@ export const orderSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('ttl'), change: deadlineChange }),
   // Any limits but the TTL, which is a deadline. 0 turns one off.
   z.object({ kind: z.literal('limits'), changes: limitsSchema }),
+  // The run's sessions in shared servers, in place of any before.
+  z.object({ kind: z.literal('hosted'), hosted: z.array(holdingSchema) }),
   z.object({ kind: z.literal('stop-tool'), processes: z.array(identitySchema) }),
   z.object({ kind: z.literal('traffic') }),
   z.object({ kind: z.literal('reset'), port: z.number(), limit: z.nullable(z.string()) }),

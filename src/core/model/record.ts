@@ -1,6 +1,8 @@
 // A run's record: what its controller decides and has done. Times are epoch ms, but for `due` and `born`, which are on the elapsed clock:
 // ms since boot, which counts sleep and ignores changes to the system clock.
 import * as z from 'zod/mini';
+import { holdingSchema, unstoppedSchema } from './hosted';
+import { identitySchema } from './identity';
 import { limitsSchema } from './limits';
 import { openEnum, openObject } from './open-schemas';
 
@@ -14,18 +16,6 @@ export type EndReason = (typeof END_REASONS)[number];
 
 export function isLimitReason(reason: string): boolean {
   return (LIMIT_REASONS as readonly string[]).includes(reason);
-}
-
-/** With the boot, this tells a process from any that gets its pid later. */
-export const identitySchema = z.object({ pid: z.number(), start: z.string() });
-export type Identity = z.infer<typeof identitySchema>;
-
-export function isSame(a: Identity | null | undefined, b: Identity | null | undefined): boolean {
-  return !!a && !!b && a.pid === b.pid && a.start === b.start;
-}
-
-export function identityOf({ pid, start }: Identity): Identity {
-  return { pid, start };
 }
 
 const memberSchema = z.object({ ...identitySchema.shape, name: z.string(), shared: z.boolean() });
@@ -118,6 +108,12 @@ export const recordSchema = openObject({
   ),
   /** The processes found by the controller's last scan. After the end, these are the leftovers. */
   members: z.array(memberSchema),
+  /** Its sessions in shared servers. While it has any, it does not end with its top process. */
+  hosted: z._default(z.array(holdingSchema), []),
+  /** How its top process exited, if it has outlived that. */
+  topExit: z._default(z.nullable(z.object({ exitCode: z.nullable(z.number()), signal: z.nullable(z.string()) })), null),
+  /** What the last attempt at a stop left running there. */
+  unstopped: z._default(z.array(unstoppedSchema), []),
   /** It `lingers` while what it started runs on, under its limit. */
   finally: z.nullable(z.object({ ...finallyOutcomeSchema.shape, due: z.number(), lingers: z.boolean() })),
 });
@@ -153,6 +149,9 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     sweeps: 0,
     end: null,
     members: [],
+    hosted: [],
+    topExit: null,
+    unstopped: [],
     finally: null,
     ...fields,
   };

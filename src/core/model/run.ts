@@ -1,5 +1,6 @@
 // A run as every client sees it, and as `--json` prints it. Times are ISO strings.
 import { ALERT_KINDS, type AlertKind } from './alert-kinds';
+import type { Unstopped } from './hosted';
 import type { Limits } from './limits';
 import type { Trace } from './loop';
 import type { Open } from './open-schemas';
@@ -25,6 +26,8 @@ export interface RunEnd {
   /** The run was cut short, whatever its exit code. */
   turnOpen: boolean;
   survivors: number;
+  /** The sessions that the stop left running in a shared server. They count among the survivors. */
+  unstopped: Unstopped[];
   /** The limit that ended the run, in ms or tokens. */
   limit: number | null;
   forensics: string;

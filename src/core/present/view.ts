@@ -10,10 +10,13 @@ import type { RunRecord } from '../model/record';
 import { type Alert, iso, type Run, type RunEnd, type RunProcess } from '../model/run';
 import { NO_TOKENS, totalTokens } from '../model/tokens';
 import { describeAlertFact, describeNote, describeWaiting } from './fact-words';
+import { describeUnstopped } from './wording';
 
 /** What only a look at the machine can add to a run's files. */
 export type Present = Partial<Pick<Run, 'state' | 'unreadable' | 'ancestors' | 'log'>> & {
   waiting?: Waiting | null;
+  /** A process that stands for it, where its top process does not. */
+  pid?: number;
   /** The run's processes that are alive. */
   processes: RunProcess[];
 };
@@ -25,6 +28,8 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
   const end = viewEnd(record, account);
   const waiting = record.cause ? null : present.waiting;
   const latest = account.sessions.find(({ key }) => key === account.latest);
+  const unstopped =
+    end || record.unstopped.length === 0 ? [] : [`Could not stop it: ${describeUnstopped(record.unstopped)}.`];
   let { alerts } = account;
   if (record.end) {
     const found = findLeftoversAlert(leftovers, record.end.at);
@@ -36,7 +41,7 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
     name,
     harness: account.harness ?? record.harness,
     origin,
-    pid: record.top?.pid ?? null,
+    pid: present.pid ?? record.top?.pid ?? null,
     controllerPid: held ? (record.controller?.pid ?? null) : null,
     cwd,
     startedAt: iso(record.startedAt),
@@ -47,7 +52,7 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
     tokens: totalTokens(account.usage),
     end,
     unreadable: present.unreadable ?? account.evidence?.unreadable ?? false,
-    notes: account.notes.map(describeNote),
+    notes: [...unstopped, ...account.notes.map(describeNote)],
     limits,
     relay,
     detached,
@@ -83,6 +88,7 @@ function viewEnd(record: RunRecord, { evidence }: Account): RunEnd | null {
     forced: end.forced,
     turnOpen: evidence?.turnOpen ?? !['exited', 'failed-to-start'].includes(cause.reason),
     survivors: end.survivors,
+    unstopped: record.unstopped,
     limit: cause.limit,
     forensics: formatForensics(record, evidence),
   };
@@ -108,7 +114,7 @@ export function viewLoop(loop: Loop, joinedTo: string | null = null): Run {
     waitingOn: null,
     alerts: loop.alerts.map(viewAlert),
     tokens: NO_TOKENS,
-    end: endedAt === null ? null : { ...ending, at: iso(endedAt), turnOpen: !converged, forensics },
+    end: endedAt === null ? null : { ...ending, unstopped: [], at: iso(endedAt), turnOpen: !converged, forensics },
     unreadable: !trace || notes.some(({ is }) => is === 'unreadable'),
     notes: notes.map(describeNote),
     limits: {},

@@ -2,6 +2,7 @@
 import prettyBytes from 'pretty-bytes';
 import { formatCountdown, formatDuration } from '../model/duration';
 import type { AlertKind } from '../model/alert-kinds';
+import type { Unstopped } from '../model/hosted';
 import type { Tick } from '../model/loop';
 import { lookUp } from '../model/open-schemas';
 import type { EndReason, FinallyOutcome } from '../model/record';
@@ -84,7 +85,14 @@ export function describeCause(reason: string, limit: number | null): string {
   return lookUp(causes, reason) ?? `ended (${reason})`;
 }
 
+export function describeUnstopped(sessions: Unstopped[]): string {
+  const describe = ({ harness, session, server, why }: Unstopped) =>
+    `${harness} session ${session} still runs in its shared server (pid ${server}), as ${why ?? "it cannot be told from another client's"}`;
+  return sessions.map(describe).join('; ');
+}
+
 export function describeEnd(end: RunEnd): string {
+  if (end.unstopped.length > 0) return `asked to end, but ${describeUnstopped(end.unstopped)}`;
   const how = end.signal ? ` on ${end.signal}` : end.exitCode === null ? '' : ` with code ${end.exitCode}`;
   return [
     describeCause(end.reason, end.limit) + (end.reason === 'exited' ? how : ''),

@@ -16,7 +16,8 @@ export const claude: Descriptor = {
   waitingTools: /^(ScheduleWakeup|(Task|Bash|Agent)Output(Tool)?)$/i,
   host: {
     server: { first: /^daemon$/, unless: /^daemon (status|logs|stop|install|uninstall)/ },
-    part: { first: /^(daemon|agents|logs|stop|kill|rm|respawn)$/, any: /^--bg-(pty-host|spare)$/ },
+    errand: { first: /^(daemon|agents|logs|stop|kill|rm|respawn)$/ },
+    part: { any: /^--bg-(pty-host|spare)$/ },
     launcher: { any: /^--(bg|background)$/ },
     client: { first: /^attach$/ },
     viewer: { first: /^attach$/ },

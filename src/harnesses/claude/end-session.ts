@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod/mini';
 import { readJson, statOf } from '../../system/files';
 import { findProcess } from '../../system/processes';
-import type { SessionRef } from '../host';
+import type { SessionRef } from '../../core/model/hosted';
 import { noAnswer } from '../host-calls';
 import { rootOf } from './adapter';
 import { isFinal, readRoster, stateOf, workerOf } from './roster';

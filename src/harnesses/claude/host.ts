@@ -1,6 +1,6 @@
 // Claude Code's background jobs. Each has a worker of its own, which outlives the daemon and which the daemon revives.
 import { basename } from 'node:path';
-import { identityOf, type Identity, isSame } from '../../core/model/record';
+import { identityOf, type Identity, isSame } from '../../core/model/identity';
 import { stampOf } from '../../system/files';
 import { findProcess, reader } from '../../system/processes';
 import type { HarnessProcess, Located, Locator } from '../adapter';

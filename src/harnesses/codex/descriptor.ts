@@ -16,7 +16,12 @@ export const codex: Descriptor = {
   host: {
     privateServer: { any: /^app-server$/, unless: /--listen[ =](?!stdio)|app-server (daemon|proxy|generate-)/ },
     server: { any: /^app-server$/, unless: /app-server (daemon|proxy|generate-)/ },
-    part: { first: /^(remote-control|queue|archive|unarchive|delete)$/, any: /^app-server$/ },
+    errand: {
+      first: /^(remote-control|queue|archive|unarchive|delete)$/,
+      any: /^app-server$/,
+      unless: /pid-update-loop/,
+    },
+    part: { any: /^app-server$/ },
     maybeClient: { first: /^/, unless: /^(e|exec|review|exec-server|mcp-server)( |$)|(^| )--no-daemon( |$)/ },
     folderOption: /^(-C|--cd)$/,
     privateEnv: { CODEX_EXEC_SERVER_URL: '' },

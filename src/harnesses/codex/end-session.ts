@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { listenersOf } from '../../system/listeners';
 import { findProcess, reader } from '../../system/processes';
-import type { SessionRef } from '../host';
+import type { SessionRef } from '../../core/model/hosted';
 import { settle } from '../host-calls';
 import { Connection, Refusal } from './connection';
 

@@ -4,11 +4,11 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod/mini';
 import { messageOf } from '../../core/model/errors';
-import type { Identity } from '../../core/model/record';
+import type { Identity } from '../../core/model/identity';
 import { attempt, readJson } from '../../system/files';
 import { type Listener, listenersOf } from '../../system/listeners';
 import { findProcess, reader } from '../../system/processes';
-import type { SessionRef } from '../host';
+import type { SessionRef } from '../../core/model/hosted';
 import { CALL_LIMIT, noAnswer, unknownAnswer } from '../host-calls';
 
 /** `call` is a method and a path, such as `GET /session`. An answer with a status in `harmless` gives null. */

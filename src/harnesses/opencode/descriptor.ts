@@ -5,20 +5,19 @@ export const opencode: Descriptor = {
   title: 'opencode',
   programs: /^\.?opencode(-ai)?$/,
   chores: {
-    first:
-      /^(auth|providers|upgrade|uninstall|models|stats|export|import|db|debug|mcp|session|completion|attach|x|-e)$/,
+    first: /^(auth|providers|upgrade|uninstall|models|stats|export|import|db|debug|mcp|session|completion|x|-e)$/,
   },
   headless: { any: /^run$/ },
   resuming: { any: /^(-[cs]|--(continue|session|fork)(=.*)?)$/ },
   taskArguments: ['run'],
   resumeArguments: ['-s', '{session}'],
-  marks: { pid: 'OPENCODE_PID' },
+  marks: { pid: 'OPENCODE_PID', session: 'OPENCODE_SESSION_ID' },
   asksUnseen: true,
   matchedByFolder: true,
   host: {
     privateServer: { any: /^--stdio$/ },
     server: { first: /^(serve|web)$/ },
-    part: { first: /^(service|api|reload|pair)$/ },
+    errand: { first: /^(service|api|reload|pair)$/ },
     client: { first: /^attach$/, any: /^--(attach|server)(=.*)?$/ },
     maybeClient: { first: /^/, unless: /(^| )--standalone( |$)/ },
     folderOption: /^--dir$/,

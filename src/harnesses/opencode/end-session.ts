@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { statOf } from '../../system/files';
 import { SqliteReader } from '../../system/sqlite';
-import type { SessionRef } from '../host';
+import type { SessionRef } from '../../core/model/hosted';
 import { settle } from '../host-calls';
 import { type Api, openApi } from './api';
 import { withFamily } from './database';

@@ -1,6 +1,7 @@
 // The monitor's side of a run's controller: it sends orders, and starts another when one is dead or suspended.
 import { UserError } from '../../core/model/errors';
-import { isSame, type RunRecord } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
+import type { RunRecord } from '../../core/model/record';
 import type { Connection } from '../../protocol/connection';
 import { ATTACH_COMMAND, startHelper, thisProgram } from '../../protocol/helpers';
 import type { Order } from '../../core/model/orders';

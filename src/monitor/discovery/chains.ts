@@ -1,4 +1,4 @@
-import { isSame } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
 import type { ProcessInfo } from '../../system/process-reader';
 import type { Candidate, Discovery } from './discovery';
 

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { isSame } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
 import type { Descriptor } from '../../harnesses/descriptor';
 import { mayBeHarness, recognise } from '../../harnesses/recognise';
 import { isUnder } from '../../store/paths';

@@ -2,10 +2,12 @@
 import type { Happening, Machine, Observation, SampledProcess } from '../../core/judge/observation';
 import type { Account } from '../../core/model/account';
 import type { Moment } from '../../core/model/deadline';
-import { isSame, type RunRecord } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
+import type { RunRecord } from '../../core/model/record';
+import { testForHost } from '../../harnesses/recognise';
 import { runFile } from '../../store/paths';
 import { statOf } from '../../system/files';
-import { findRunMembers, knownMember, type Member } from '../../system/members';
+import { findRunMembers, knownMembers, listed, type Member } from '../../system/members';
 import type { ProcessTable } from '../../system/process-table';
 import { ancestorsOf, isShell, reader } from '../../system/processes';
 import type { Discovery } from '../discovery/discovery';
@@ -31,6 +33,8 @@ type Hearsay = Pick<Machine, 'connected' | 'loopFindings' | 'notes'> & { hasOpen
 export class RunObserver {
   readonly harnesses: RunHarnesses;
   members: Member[] = [];
+  /** With the shared servers that the run has started, and their work. */
+  found: Member[] = [];
   /** The pids above the run, nearest first. */
   ancestors: number[] | undefined;
   private readonly launcher: LauncherWatch;
@@ -55,8 +59,9 @@ export class RunObserver {
 
   observe(record: RunRecord, { table, discovery, records, owners, wokeAt, now }: Scene, hearsay: Hearsay): Observation {
     const { account, harnesses } = this;
-    const members = (this.members = findRunMembers(table, record, account, records));
-    account.members = members.map(knownMember);
+    this.found = findRunMembers(table, record, account, records, testForHost);
+    const members = (this.members = listed(this.found));
+    account.members = knownMembers(members);
     const own = members.filter(({ pid, shared }) => !shared && (owners.get(pid) ?? record.id) === record.id);
     for (const { pid } of own) owners.set(pid, record.id);
     const top = members.find((member) => isSame(member, record.top));

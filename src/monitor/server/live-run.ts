@@ -10,7 +10,8 @@ import type { Moment } from '../../core/model/deadline';
 import { HOUR, SECOND } from '../../core/model/duration';
 import { judgedLimits, type LimitName } from '../../core/model/limits';
 import type { Order } from '../../core/model/orders';
-import { isSame, type RunRecord } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
+import type { RunRecord } from '../../core/model/record';
 import type { Run } from '../../core/model/run';
 import type { Settings } from '../../core/model/settings';
 import type { TimelineEntry } from '../../core/model/timeline';
@@ -89,7 +90,7 @@ export class LiveRun {
   /** Makes a run that has no controller one that is to be given one. */
   hold(now: Moment): void {
     const { phase, origin } = this.record;
-    this.save(now);
+    attempt(() => this.save(now));
     this.rewrite({ phase: 'held', controller: null, origin: phase === 'watched' ? 'adopted' : origin });
   }
 
@@ -108,7 +109,7 @@ export class LiveRun {
 
   sample(scene: Scene, settings: Settings): Change[] {
     const { observer, dossier, keeper, line, loopFindings } = this;
-    const before = observer.members;
+    const before = observer.found;
     this.sampledAt = scene.now.elapsed;
     const observation = observer.observe(this.record, scene, {
       connected: line.isConnected(this.record),
@@ -118,8 +119,8 @@ export class LiveRun {
     });
     const { record, orders, entries, changes } = judge(dossier, observation, settings);
 
-    markSpared(record, before, observer.members);
-    if (record !== this.record) attempt(() => this.rewrite({ ...record, members: observer.account.members }));
+    markSpared(record, before, observer.found);
+    if (record !== this.record) this.rewrite({ ...record, members: observer.account.members });
     for (const order of orders) void this.send(order);
     keeper.add(entries);
     return changes;
@@ -197,9 +198,9 @@ export class LiveRun {
     return { ...accountFor(this.dossier, this.observer.account), watchedUntil };
   }
 
-  /** Only for a record that no controller holds. */
+  /** Only for a record that no controller holds. A disk that fails holds up nothing, and is reported at the next save. */
   private rewrite(changes: Partial<RunRecord>): void {
     this.record = { ...this.record, ...changes, revision: this.record.revision + 1 };
-    saveRecord(this.record);
+    attempt(() => saveRecord(this.record));
   }
 }

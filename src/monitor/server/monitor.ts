@@ -103,6 +103,10 @@ export class Monitor {
       await sleep(runs().some((run) => run.behind) ? 1 : 15);
   }
 
+  placeSessions(): Promise<void> {
+    return Promise.resolve();
+  }
+
   /** Reads the TCP counters for every run that has a request open. */
   lookNow(): Promise<void> {
     return (this.looking ??= (async () => {

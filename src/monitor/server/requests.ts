@@ -1,7 +1,7 @@
 // Answers clients.
 import { UserError } from '../../core/model/errors';
 import { isLoopId } from '../../core/model/loop';
-import { isSame } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
 import { buildReport, type ReportedRun } from '../../core/present/report';
 import type { Run } from '../../core/model/run';
 import { quote } from '../../core/model/text';
@@ -74,6 +74,10 @@ export function answerer(
       return null;
     },
     processes: () => listAttachable(client()),
+    async placeSessions() {
+      await monitor.placeSessions();
+      return null;
+    },
     control({ record: sent }) {
       const record = upgrade(RECORD, sent, "The controller's record");
       // The last word of a run that has been closed from its file is no news.

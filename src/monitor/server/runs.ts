@@ -1,7 +1,8 @@
 // The live runs: those that controllers have recorded, and the harnesses found outside them.
 import { basename, dirname } from 'node:path';
 import type { Moment } from '../../core/model/deadline';
-import { identityOf, newRecord, type RunRecord } from '../../core/model/record';
+import { identityOf } from '../../core/model/identity';
+import { newRecord, type RunRecord } from '../../core/model/record';
 import type { Change } from '../../core/model/change';
 import type { Settings } from '../../core/model/settings';
 import { plainText } from '../../core/model/text';

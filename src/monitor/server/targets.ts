@@ -1,6 +1,6 @@
 // Finds the run or the process that a client means.
 import { UserError } from '../../core/model/errors';
-import { isSame } from '../../core/model/record';
+import { isSame } from '../../core/model/identity';
 import type { RunProcess } from '../../core/model/run';
 import { quote } from '../../core/model/text';
 import { findRunId } from '../../store/find-run';

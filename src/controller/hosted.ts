@@ -1,0 +1,35 @@
+// Asks shared servers to end a run's sessions.
+import { messageOf } from '../core/model/errors';
+import type { Holding, Unstopped } from '../core/model/hosted';
+import { attempt } from '../system/files';
+import { findProcess } from '../system/processes';
+
+export interface Asked {
+  /** Those of which nothing more is to be had, so that their processes may be swept. */
+  over: Holding[];
+  /** Those whose server is there and has not ended them. They are to be asked again. */
+  pending: Holding[];
+  unstopped: Unstopped[];
+}
+
+/** It is loaded as soon as it may be needed, since an upgrade can remove its file. */
+export const loadHosts = () => import('../harnesses/hosts');
+
+export async function endSessions(holdings: Holding[]): Promise<Asked> {
+  const asked: Asked = { over: [], pending: [], unstopped: [] };
+  const end = async (holding: Holding) => {
+    const { harness, session, server } = holding.ref;
+    const named = { harness, session, server: server.pid };
+    if (!holding.sure) return void asked.unstopped.push({ ...named, why: null });
+    try {
+      await (await loadHosts()).loadHost(harness).endSession(holding.ref);
+      asked.over.push(holding);
+    } catch (error) {
+      asked.unstopped.push({ ...named, why: messageOf(error) });
+      const canBeAsked = attempt(() => findProcess(server) !== null) ?? true;
+      (canBeAsked ? asked.pending : asked.over).push(holding);
+    }
+  };
+  await Promise.all(holdings.map(end));
+  return asked;
+}
