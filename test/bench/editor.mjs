@@ -2,13 +2,13 @@
 import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { NEWEST } from '../editor/editors.mjs';
+import { NEWEST } from '../../scripts/editor/editors.mjs';
 import { recordMarathon } from '../editor/fixtures/marathon.mjs';
 import { tick } from '../editor/fixtures/traces.mjs';
 import { runInHost } from '../editor/host-suite.mjs';
-import { packageExtension, ROOT, VSIX } from '../editor/project.mjs';
-import { Sandbox } from '../editor/sandbox.mjs';
-import { startSession } from '../editor/session.mjs';
+import { packageExtension, ROOT, VSIX } from '../../scripts/editor/project.mjs';
+import { Sandbox } from '../../scripts/editor/sandbox.mjs';
+import { startSession } from '../../scripts/editor/session.mjs';
 import { median, percentile, row } from './measure.mjs';
 
 export async function editor() {

@@ -2,11 +2,11 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { runTests } from '@vscode/test-electron';
-import { startCodeServer } from './code-server.mjs';
-import { getDesktop } from './editors.mjs';
-import { ROOT } from './project.mjs';
-import { Sandbox } from './sandbox.mjs';
-import { openBrowser } from './workbench.mjs';
+import { startCodeServer } from '../../scripts/editor/code-server.mjs';
+import { getDesktop } from '../../scripts/editor/editors.mjs';
+import { ROOT } from '../../scripts/editor/project.mjs';
+import { Sandbox } from '../../scripts/editor/sandbox.mjs';
+import { openBrowser } from '../../scripts/editor/workbench.mjs';
 
 const SUITE = join(ROOT, 'test/editor/host/index.cjs');
 

@@ -1,21 +1,21 @@
-// `npm run test:editor`: the views' unit tests, then for each VS Code the host suite and the browser tests.
+// `npm run test:editor`: for each VS Code, the host suite and the browser tests.
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { getChromium, getCodeServer, VERSIONS } from './editors.mjs';
+import { getChromium, getCodeServer, VERSIONS } from '../../scripts/editor/editors.mjs';
 import { runHostSuite } from './host-suite.mjs';
-import { packageExtension, ROOT } from './project.mjs';
+import { packageExtension, ROOT } from '../../scripts/editor/project.mjs';
 
 const { values: options } = parseArgs({
   options: {
     install: { type: 'boolean' },
     vscode: { type: 'string', multiple: true, default: Object.keys(VERSIONS) },
-    suite: { type: 'string', multiple: true, default: ['unit', 'host', 'browser'] },
+    suite: { type: 'string', multiple: true, default: ['host', 'browser'] },
     grep: { type: 'string', default: '.' },
   },
 });
 
-function mocha(folder, env) {
+function runBrowserSuite(version) {
   const settings = [
     '--no-config',
     '--import=tsx',
@@ -25,9 +25,10 @@ function mocha(folder, env) {
     '--grep',
     options.grep,
   ];
-  const args = [join(ROOT, 'node_modules/mocha/bin/mocha.js'), ...settings, `test/editor/${folder}/*.test.mjs`];
+  const args = [join(ROOT, 'node_modules/mocha/bin/mocha.js'), ...settings, 'test/editor/browser/*.test.mjs'];
   return (
-    spawnSync(process.execPath, args, { cwd: ROOT, stdio: 'inherit', env: { ...process.env, ...env } }).status === 0
+    spawnSync(process.execPath, args, { cwd: ROOT, stdio: 'inherit', env: { ...process.env, TESTED_VSCODE: version } })
+      .status === 0
   );
 }
 
@@ -40,10 +41,9 @@ async function runSuites() {
   };
   getChromium();
   packageExtension();
-  await run('unit', '', () => mocha('unit'));
   for (const version of options.vscode) {
     await run('host', ` on VS Code ${version}`, () => runHostSuite(version));
-    await run('browser', ` on VS Code ${version}`, () => mocha('browser', { TESTED_VSCODE: version }));
+    await run('browser', ` on VS Code ${version}`, () => runBrowserSuite(version));
   }
   if (failed.length > 0) throw new Error(`Failed: ${failed.join('; ')}`);
 }

@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, afterEach, before } from 'mocha';
-import { NEWEST } from '../editors.mjs';
-import { ROOT } from '../project.mjs';
-import { Sandbox } from '../sandbox.mjs';
-import { startSession } from '../session.mjs';
+import { NEWEST } from '../../../scripts/editor/editors.mjs';
+import { ROOT } from '../../../scripts/editor/project.mjs';
+import { Sandbox } from '../../../scripts/editor/sandbox.mjs';
+import { startSession } from '../../../scripts/editor/session.mjs';
 
 export const VERSION = process.env.TESTED_VSCODE ?? NEWEST;
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { before, describe, it } from 'mocha';
-import { NEWEST } from '../editors.mjs';
+import { NEWEST } from '../../../scripts/editor/editors.mjs';
 import { allowRealHarnesses, HAS_REAL_HARNESSES, PROVIDER } from '../fixtures/real-harness.mjs';
 import { REAL_HARNESS, withProvider } from '../fixtures/real-harness.mjs';
 import { until } from '../../support/until.mjs';

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import { Sandbox } from '../sandbox.mjs';
+import { Sandbox } from '../../../scripts/editor/sandbox.mjs';
 
 /** The host serves this module to `require` only. */
 export const vscode = createRequire(import.meta.url)('vscode');

@@ -3,10 +3,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { startCodeServer } from './code-server.mjs';
-import { getDesktop, NEWEST } from './editors.mjs';
-import { CLI, packageExtension, ROOT, VSIX } from './project.mjs';
-import { Sandbox } from './sandbox.mjs';
+import { startCodeServer } from './editor/code-server.mjs';
+import { getDesktop, NEWEST } from './editor/editors.mjs';
+import { CLI, packageExtension, ROOT, VSIX } from './editor/project.mjs';
+import { Sandbox } from './editor/sandbox.mjs';
 
 packageExtension();
 const sandbox = new Sandbox();

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { CLI, ROOT } from './project.mjs';
-import { until } from '../support/until.mjs';
+import { until } from '../../test/support/until.mjs';
 
 const QUIET_EDITOR = {
   'workbench.startupEditor': 'none',
@@ -120,7 +120,7 @@ export class Sandbox {
 
   /** The pid of this sandbox's monitor. */
   async monitorPid() {
-    const script = join(ROOT, 'test/editor/fixtures/monitor-pid.mjs');
+    const script = join(ROOT, 'scripts/editor/monitor-pid.mjs');
     const { stdout } = await promisify(execFile)(process.execPath, ['--import', import.meta.resolve('tsx'), script], {
       env: this.env,
     });

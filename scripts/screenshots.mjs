@@ -2,10 +2,10 @@
 // each theme and in a narrow window, for a person to look over.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { tick } from './fixtures/traces.mjs';
-import { packageExtension, ROOT } from './project.mjs';
-import { Sandbox } from './sandbox.mjs';
-import { startSession } from './session.mjs';
+import { tick } from '../test/editor/fixtures/traces.mjs';
+import { packageExtension, ROOT } from './editor/project.mjs';
+import { Sandbox } from './editor/sandbox.mjs';
+import { startSession } from './editor/session.mjs';
 
 const SETTINGS = {
   'stallwatch.notifyAlerts': false,
@@ -17,7 +17,7 @@ const THEMES = {
   light: ['Light Modern', 'vs'],
   contrast: ['Default High Contrast', 'hc-black'],
 };
-const AGENT = ['node', join(ROOT, 'test/editor/fixtures/scripted-agent.mjs')];
+const AGENT = ['node', join(ROOT, 'scripts/editor/scripted-agent.mjs')];
 
 const { values: options } = parseArgs({ options: { themes: { type: 'boolean' } } });
 packageExtension();
@@ -76,7 +76,7 @@ async function take(window, pathOf) {
 }
 
 async function takeEveryLook(window) {
-  const pathFor = (look) => (name) => `test/editor/screenshots/looks/${name}-${look}.png`;
+  const pathFor = (look) => (name) => `.vscode-test/looks/${name}-${look}.png`;
   for (const look of Object.keys(THEMES)) {
     await setTheme(window, look);
     await take(window, pathFor(look));

@@ -2,7 +2,7 @@
 // Drives the editor's window in a browser, as a user would.
 import { chromium } from 'playwright-core';
 import { getChromium } from './editors.mjs';
-import { until } from '../support/until.mjs';
+import { until } from '../../test/support/until.mjs';
 
 const FLAGS = ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'];
 const STATUS = '.statusbar-item[id$="stallwatch.status"]';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { getCodeServer, NEWEST } from './editors.mjs';
-import { until } from '../support/until.mjs';
+import { until } from '../../test/support/until.mjs';
 
 /**
  * Starts VS Code's workbench and extension host on loopback, in a sandbox, with the .vsix installed if one is given.
