@@ -36,12 +36,24 @@ describe('shared data', () => {
     );
   });
 
-  for (const { file, tokens } of json('public', 'expected.json')) {
+  // Where expected.json has no totals, they are read off the file's own usage fields.
+  const NONE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const UNLISTED = {
+    // No row has usage.
+    'claude/permission-prompt.jsonl': NONE,
+    // Its two replies are the harness's own error messages, with a usage of 0.
+    'claude/turn-error.jsonl': NONE,
+    // In each, all rows but one are trimmed to 0. Codex's 16,341 of input include the cached.
+    'claude/record-catalogue.jsonl': { ...NONE, input: 10, output: 5 },
+    'codex/record-catalogue.jsonl': { ...NONE, input: 16_341 - 3584, output: 81, cacheRead: 3584 },
+  };
+  for (const { file, tokens = UNLISTED[file] } of json('public', 'expected.json')) {
     it(`counts ${file}, and raises nothing`, async () => {
+      assert.ok(tokens, `${file} has no expected tokens`);
       const result = await check(data('public', file));
       assert.deepEqual(
         [result.format, result.alerts, result.skippedLines, result.tokens],
-        [file.split('/')[0], [], 0, tokens ?? result.tokens],
+        [file.split('/')[0], [], 0, tokens],
       );
     });
   }
@@ -52,7 +64,23 @@ describe('shared data', () => {
     tool: ['sig-KILL', 'gemini-cli sig-TERM', 'opencode sig-TERM', 'opencode sig-INT'],
   };
   const TEN_MINUTES_WITHOUT_PROGRESS = ['Lping', 'Lfallback'];
-  const OUTPUT = { basic: 100, tool: 100, ping: 50, 'cut-rst': 50, silent: 0, nobyte: 0, err400: 0 };
+  // The mock counts 50 output tokens for a whole reply, and 1 as an Anthropic stream opens. mock.jsonl lists its
+  // replies. The exceptions are by harness, or by file.
+  const OUTPUT = {
+    ...{ basic: 100, tool: 100, 'tui-bg': 150, ping: 50, pingpartial: 50, Lping: 50 },
+    ...{ silent: 0, nobyte: 0, err400: 0, 'cut-fin': 0, 'wedge-TERM': 0 },
+    // The retry is answered, unless Codex made none in time, or gave up.
+    ...{ Lnobyte: 50, Lfallback: 50, 'cut-rst': 50, err: 50, 'codex Lnobyte': 0, 'codex err': 0 },
+    // After the cut, two replies or one. Claude Code also keeps the one that was cut.
+    ...{ 'cut-tool': 100, 'codex cut-tool': 50, 'claude-code cut-tool': 51 },
+    // One reply, whose tool is running. opencode writes usage only after the tool.
+    ...{ 'sig-INT': 50, 'sig-TERM': 50, 'sig-KILL': 50 },
+    ...{ 'opencode sig-INT': 0, 'opencode sig-TERM': 0, 'opencode sig-KILL': 0 },
+    // Whole replies, and an interrupted stream. The second transcript begins at /clear.
+    ...{ 'wedge-INT': 1, stdin: 101, tui: 151, 'tui/transcript2.jsonl': 0 },
+    // Five replies, two of them to the subagent.
+    ...{ agent: 150, 'agent/subagent.jsonl': 100 },
+  };
   for (const harness of fs.readdirSync(data('recordings'))) {
     for (const path of fs
       .readdirSync(data('recordings', harness), { recursive: true })
@@ -62,6 +90,8 @@ describe('shared data', () => {
         const state = Object.keys(STATES).find((each) =>
           STATES[each].some((name) => name === scenario || name === `${harness} ${scenario}`),
         );
+        const output = OUTPUT[path] ?? OUTPUT[`${harness} ${scenario}`] ?? OUTPUT[scenario];
+        assert.notEqual(output, undefined, `${harness}/${path} has no expected output`);
         const result = await check(data('recordings', harness, path));
         assert.deepEqual(
           [
@@ -70,12 +100,7 @@ describe('shared data', () => {
             result.skippedLines,
             result.tokens.output,
           ],
-          [
-            state ?? 'idle',
-            TEN_MINUTES_WITHOUT_PROGRESS.includes(scenario) ? [['no-progress', true]] : [],
-            0,
-            OUTPUT[scenario] ?? result.tokens.output,
-          ],
+          [state ?? 'idle', TEN_MINUTES_WITHOUT_PROGRESS.includes(scenario) ? [['no-progress', true]] : [], 0, output],
         );
       });
     }
