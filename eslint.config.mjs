@@ -23,6 +23,7 @@ function importRules(layer, allowed) {
   const barred = Object.keys(LAYERS).filter((other) => other !== layer && !allowed.includes(other));
   const patterns = [{ regex: `^(\\.\\./)+(${barred.join('|')})/`, message: `${layer}/ may import: ${allowed}` }];
   if (layer !== 'editor') patterns.push({ regex: '^vscode$', message: 'Only editor/ imports vscode' });
+  else patterns.push({ regex: '^(\\.\\./)+harnesses/(?!descriptors?$)', message: 'editor/ knows only descriptors' });
   if (layer === 'core') {
     patterns.push({ regex: '^(?!\\.|zod/mini$|parse-duration$|pretty-(ms|bytes)$)', message: 'core/ does no I/O' });
   }
