@@ -25,7 +25,10 @@ function run(name, fields) {
 
 const alert = (kind, age = MINUTE) => ({ alerts: [{ kind, message: 'evidence', since: iso(NOW - age), until: null }] });
 const due = (minutes) => ({ deadline: iso(NOW + minutes * MINUTE) });
-const ended = (ago) => ({ state: 'ended', end: { at: iso(NOW - ago), reason: 'exited', exitCode: 0, survivors: 0 } });
+const ended = (ago) => ({
+  state: 'ended',
+  end: { at: iso(NOW - ago), reason: 'exited', exitCode: 0, survivors: 0, unstopped: [] },
+});
 const AWAY = { cwd: '/away' };
 
 function scene(runs, fields) {
