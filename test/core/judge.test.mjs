@@ -7,7 +7,7 @@ import { forAll } from '../support/property.mjs';
 const CALL = { type: 'tool-start', id: 'a', name: 'Bash' };
 const RESULT = { type: 'tool-end', id: 'a' };
 const tool = (pid, born, fields) => aProcess(pid, { sid: pid, leader: true, born, ...fields });
-const looked = (at, ...relayed) => [{ type: 'traffic', reading: { at, own: [], relayed }, failure: null }];
+const looked = (at, ...relayed) => [{ type: 'traffic', reading: { at, own: [], shared: [], relayed }, failure: null }];
 const stops = ({ orders }) =>
   orders.filter(({ kind }) => kind === 'stop').map(({ reason, at }) => `${reason} at ${at / 1000}s`);
 const told = ({ changes }) => changes.map(({ kind, alert }) => (alert ? `${kind} ${alert.kind}` : kind));

@@ -28,6 +28,9 @@ export const HARNESS = {
   asksUnseen: false,
   transcribes: true,
   known: true,
+  gone: false,
+  client: false,
+  server: null,
 };
 export const THE_TOP = aProcess(TOP, { ppid: 1, name: 'agent', leader: true });
 
@@ -35,6 +38,7 @@ const MACHINE = {
   processes: [THE_TOP],
   topIsShell: false,
   harnesses: [HARNESS],
+  hosting: false,
   harness: 'agent',
   transcribed: true,
   events: { beats: false, reports: false, bytes: 0 },

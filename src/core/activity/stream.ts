@@ -23,9 +23,13 @@ export const SMALL_SHARE = 1 / 4;
 
 /** The connections that may carry a request opened at `since`, the likeliest first. An idle pooled one is not among them. */
 export function requestCarriers(connections: Traffic[], since: number): Traffic[] {
-  const used = connections.filter(({ sent, lastSentAt }) => sent > 0 && lastSentAt >= since - STAMP_SLACK);
+  const used = usedSince(connections, since);
   used.sort((a, b) => b.sent - a.sent);
   return used.filter(({ sent }) => sent >= (used[0]?.sent ?? 0) * SMALL_SHARE);
+}
+
+function usedSince(connections: Traffic[], since: number): Traffic[] {
+  return connections.filter(({ sent, lastSentAt }) => sent > 0 && lastSentAt >= since - STAMP_SLACK);
 }
 
 /** The harness's connections at one moment: those that go through the relay, and its others. */
@@ -33,6 +37,8 @@ export interface TrafficReading {
   at: number;
   own: Traffic[];
   relayed: Traffic[];
+  /** Those of a shared server. Any that is in use may be the run's, and none may be reset. */
+  shared: Traffic[];
 }
 
 export interface Stream {
@@ -113,6 +119,9 @@ function findCarriers(
   const requests = reading ? openRequests(activity) : [];
   const since = requests[0];
   if (!reading || since === undefined || reading.at < (requests.at(-1) ?? 0)) return null;
-  const carriers = requestCarriers([...reading.relayed, ...reading.own], since);
+  const carriers = [
+    ...requestCarriers([...reading.relayed, ...reading.own], since),
+    ...usedSince(reading.shared, since),
+  ];
   return carriers.length > 0 ? { carriers, since, at: reading.at } : null;
 }

@@ -37,7 +37,7 @@ const FILE_CLOCK_LAG = 12;
 
 export function judge(dossier: Dossier, observation: Observation, settings: Settings): Judgement {
   const { machine, behind, now } = observation;
-  const alive = machine?.processes.some((each) => isSame(each, observation.record.top)) ?? true;
+  const alive = !machine || machine.hosting || machine.processes.some((each) => isSame(each, observation.record.top));
   const record = alive ? observation.record : endIfUnheld(observation.record, dossier.seenAlive, now.wall);
   const judgement: Judgement = { record, orders: [], changes: [], entries: [] };
   const add = (entry: TimelineEntry, slot = NO_SLOT) => void judgement.entries.push({ entry, slot });
@@ -144,7 +144,7 @@ function readSigns(
 ): void {
   const { activity, processes, stream } = dossier;
   const silent = transcript === 'silent';
-  const harnesses = machine.harnesses.filter(({ pids }) => pids.length > 0);
+  const harnesses = machine.harnesses.filter(({ gone }) => !gone);
   trackProcesses(processes, { record, machine: { ...machine, harnesses }, activity, silent, now });
   const signs = (dossier.signs = {
     transcript: processes.outputSeen ? transcript : 'unreadable',

@@ -48,6 +48,8 @@ export interface Machine {
   topIsShell: boolean;
   /** Those that are not another's tool, and those that have only just gone. */
   harnesses: SampledHarness[];
+  /** It has a session in a shared server, and so goes on without its top process. */
+  hosting: boolean;
   /** The name of the harness that the run is known to be or to start, or `other`. */
   harness: string;
   /** Some transcript has rows that we know. */
@@ -87,7 +89,8 @@ export interface SampledProcess extends Identity {
 
 export interface SampledHarness {
   name: string;
-  /** With its wrappers. Empty once it has gone. */
+  gone: boolean;
+  /** With its wrappers. A session in a shared server has at most a worker. */
   pids: number[];
   startedAt: number;
   headless: boolean;
@@ -96,4 +99,8 @@ export interface SampledHarness {
   transcribes: boolean;
   /** A transcript or its own status says what it is doing. */
   known: boolean;
+  /** It only shows what a shared server does. */
+  client: boolean;
+  /** For a session in one: the process that makes its model requests among others', and whether its tools can be told. */
+  server: { pid: number | null; toolsSeen: boolean } | null;
 }

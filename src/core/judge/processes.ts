@@ -22,6 +22,8 @@ export interface ProcessTrack {
   rssBytes: number;
   /** The processes whose sockets are the harness's own. */
   harnessPids: number[];
+  /** The shared servers that make its requests among other sessions'. */
+  serverPids: number[];
   /** Whether the output of a program that reports nothing can be seen. */
   outputSeen: boolean;
   inForeground: boolean | undefined;
@@ -58,6 +60,7 @@ export function newProcessTrack(): ProcessTrack {
     cpuMs: 0,
     rssBytes: 0,
     harnessPids: [],
+    serverPids: [],
     outputSeen: true,
     inForeground: undefined,
     apart: [],
@@ -93,7 +96,7 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
   const awaited = called.length > 0 ? called : tools;
   const toolSet = new Set(tools);
   track.harnessPids =
-    harness.size > 0 ? [...harness] : members.filter((each) => !toolSet.has(each)).map(({ pid }) => pid);
+    machine.harnesses.length > 0 ? [...harness] : members.filter((each) => !toolSet.has(each)).map(({ pid }) => pid);
 
   const active = count(track, members, new Set(silent ? members : awaited), now);
   if (active.size > 0) activity.lastLife = Math.max(activity.lastLife, now.wall);
@@ -106,6 +109,11 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
     leaf: findLeaf(awaited)?.name ?? null,
     lastActiveAt: moved ? now.wall : track.tools.lastActiveAt,
   };
+  // Where a server's tools cannot be told apart, an open call is taken to be at work.
+  if (calls.length > 0 && machine.harnesses.some(({ server }) => server?.toolsSeen === false)) {
+    track.tools = { count: 1, running: 1, leaf: null, lastActiveAt: now.wall };
+  }
+  track.serverPids = machine.harnesses.flatMap(({ server }) => server?.pid ?? []);
   track.children = members.length - (top ? 1 : 0);
   track.outputSeen = !silent || members[0]?.io !== null || machine.logWrittenAt !== null;
   if (silent) noteOutput(track, subject);

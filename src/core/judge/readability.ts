@@ -19,9 +19,7 @@ export function findReadability(machine: Machine, everRead: boolean, now: number
   const notes = [...faults, ...machine.notes];
   if (faults.length > 0) return { transcript: 'unreadable', fault: true, notes };
   if (events.reports) return { transcript: 'read', fault: false, notes };
-  const unread = harnesses.find(
-    ({ known, pids, transcribes }) => !known && pids.length > 0 && (transcribes || !everRead),
-  );
+  const unread = harnesses.find(({ known, gone, transcribes }) => !known && !gone && (transcribes || !everRead));
   if (!unread)
     return { transcript: everRead ? 'read' : harness === 'other' ? 'silent' : 'unreadable', fault: false, notes };
   const overdue = !unread.transcribes || (unread.headless && now - unread.startedAt > TRANSCRIPT_EXPECTED_AFTER);

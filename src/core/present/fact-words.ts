@@ -83,6 +83,13 @@ export const describeNote = speaker<Note>({
     `Another ${harness} works in the same folder, so it is ambiguous whose transcript is whose.`,
   'same-session': ({ harness }) =>
     `Another ${harness} works in the same session, so it is ambiguous whose rows are whose.`,
+  untold: ({ harness, session }) =>
+    `It is ambiguous whether ${harness} session ${session} is this run's or another client's, so a stop will leave it running.`,
+  'server-down': ({ harness, pid, frozen }) =>
+    frozen
+      ? `Its ${harness} server (pid ${pid}) is suspended, so the session can be neither read nor ended.`
+      : `Its ${harness} server (pid ${pid}) has gone in the middle of a turn.`,
+  'cannot-end': ({ why }) => `It can be watched, but not stopped or limited, as ${why}.`,
   'no-session': ({ harness, overdue }) =>
     overdue
       ? `Cannot read what ${harness} is doing: no transcript of its session was found.`
@@ -90,7 +97,7 @@ export const describeNote = speaker<Note>({
   'output-unseen': () => 'Its output cannot be seen here, and it reports no events.',
   'timeline-full': () => 'Its timeline is full, and takes no more.',
   'relay-bypassed': () =>
-    'The model request bypasses the relay (plain HTTP or NO_PROXY), so it cannot be reset and stream limits are off.',
+    'The model request bypasses the relay (plain HTTP, NO_PROXY or a shared server), so it cannot be reset and stream limits are off.',
   'no-counters': ({ why }) =>
     `TCP counters cannot be read (${why}), so a dead stream shows only as no progress, and limits that live work defers are suspended while a request is open.`,
   unmeasured({ limits, silent }) {

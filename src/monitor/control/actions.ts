@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findRelayed, findStreamNotes, findStreamSigns } from '../../core/activity/stream';
 import { type Limits, LIMITS, STREAM_LIMITS } from '../../core/model/limits';
 import { describeNote } from '../../core/present/fact-words';
-import { nameProcesses } from '../../core/present/wording';
+import { describeUnstopped, nameProcesses } from '../../core/present/wording';
 import { changeDeadline, changeRunLimits } from '../../core/model/deadline';
 import type { DeadlineChange } from '../../core/model/duration';
 import { UserError } from '../../core/model/errors';
@@ -15,6 +15,7 @@ import { readRun } from '../../store/history';
 import { elapsed, moment } from '../../system/clock';
 import { reader } from '../../system/processes';
 import { Unanswered } from './controller-line';
+import { recordProcess } from '../server/enlist';
 import type { Monitor } from '../server/monitor';
 import type { Target } from '../server/targets';
 import type { LiveRun } from '../server/live-run';
@@ -29,14 +30,16 @@ export async function stopRun(monitor: Monitor, target: Target, when: Params<'st
   if (when === 'after-turn') checkTurnsKnown(target);
   const run = runOf(monitor, target);
   const { sweeps } = run.record;
+  const askedAt = elapsed();
   const isDone = () => {
-    const { end, stopping, members, phase } = run.record;
+    const { end, stopping, members, phase, unstopped } = run.record;
+    if (unstopped.length > 0 && run.record.sweeps > sweeps) return true;
     const nothingLeft = !(phase === 'held' ? members : run.observer.members).some((member) => !member.shared);
     return end !== null && !stopping && (nothingLeft || run.record.sweeps > sweeps);
   };
   for (let orderedAt = -Infinity; !isDone(); await sleep(run.record.afterTurn === null ? POLL : 10 * POLL)) {
     const { stopping, afterTurn, end } = run.record;
-    if (stopping && elapsed() > stopping.due + VERIFY_PATIENCE + reader.interval * 10) {
+    if (stopping && elapsed() > Math.max(stopping.due, askedAt) + VERIFY_PATIENCE + reader.interval * 10) {
       throw new UserError(`The stop of ${run.record.name} could not be verified: its processes cannot be listed.`);
     }
     const waits = when === 'after-turn' && !end;
@@ -50,6 +53,10 @@ export async function stopRun(monitor: Monitor, target: Target, when: Params<'st
     });
   }
   await monitor.catchUp();
+  if (run.record.unstopped.length > 0 && run.record.sweeps > sweeps) {
+    const again = run.record.end ? '' : ' It will be asked again.';
+    throw new UserError(`Could not stop ${run.record.name}: ${describeUnstopped(run.record.unstopped)}.${again}`);
+  }
   if (run.leftovers.length > 0) throw new UserError(`Could not stop ${nameProcesses(run.leftovers)}.`);
   return run.view(monitor.settings, moment());
 }
@@ -126,7 +133,12 @@ export function closedRun(id: string): Run {
 }
 
 function runOf(monitor: Monitor, target: Exclude<Target, { kind: 'closed' }>): LiveRun {
-  if (target.kind === 'run') return target.run;
+  if (target.kind === 'run') {
+    const { ref, cannotEnd } = target.run.placed?.find(({ session }) => session.cannotEnd)?.session ?? {};
+    if (!ref || !cannotEnd) return target.run;
+    const unstopped = { harness: ref.harness, session: ref.session, server: ref.server.pid, why: cannotEnd };
+    throw new UserError(`Nothing was done to ${target.run.record.name}: ${describeUnstopped([unstopped])}.`);
+  }
   if (target.kind === 'loop') {
     const { name, joinedTo } = target.file;
     throw new UserError(
@@ -135,7 +147,8 @@ function runOf(monitor: Monitor, target: Exclude<Target, { kind: 'closed' }>): L
   }
   const owner = monitor.runs.ownerOf(target.info.pid);
   const harness = monitor.runs.discovery.candidates.get(target.info.pid)?.harness.name ?? 'other';
-  const run = monitor.runs.enlist(target.info, harness, moment(), {
+  const run = monitor.runs.enlist({
+    ...recordProcess(target.info, harness, moment()),
     origin: 'adopted',
     parent: owner ?? null,
   });
@@ -148,7 +161,7 @@ async function reachController(monitor: Monitor, run: LiveRun, needless: () => b
   for (const giveUp = elapsed() + CONTROLLER_PATIENCE; !needless(); await sleep(POLL)) {
     if (run.record.phase !== 'held') run.hold(moment());
     run.line.ensure(run.record, true);
-    if (run.line.isConnected(run.record) && !run.line.replacing) return true;
+    if (run.line.isConnected(run.record) && !run.line.replacing) return monitor.placeSessions(run).then(() => true);
     if (elapsed() > giveUp)
       throw new UserError(
         `No controller could be started for ${run.record.name}. ${monitor.problems.list().join(' ')}`.trim(),

@@ -1,5 +1,9 @@
+import { homedir } from 'node:os';
+import type { Moment } from '../../core/model/deadline';
 import { isSame } from '../../core/model/identity';
+import type { HarnessProcess } from '../../harnesses/adapter';
 import type { ProcessInfo } from '../../system/process-reader';
+import { reader } from '../../system/processes';
 import type { Candidate, Discovery } from './discovery';
 
 export interface Chain {
@@ -24,7 +28,7 @@ export function findChains(members: ProcessInfo[], discovery: Discovery): Chain[
     let crossed = member.leader;
     for (; above && !candidateOf(above); above = byPid.get(above.ppid)) crossed ||= above.leader;
     const outer = above && chains.get(above.pid);
-    if (outer && !crossed && outer.head.harness === head?.harness) {
+    if (outer && !crossed && outer.head.harness === head?.harness && isSameWork(outer.head, head)) {
       outer.processes.push(member);
       chains.set(member.pid, outer);
     } else if (head) {
@@ -32,4 +36,15 @@ export function findChains(members: ProcessInfo[], discovery: Discovery): Chain[
     }
   }
   return [...new Set(chains.values())];
+}
+
+/** A client can start a shared server without giving it a sid of its own. */
+function isSameWork(outer: Candidate, inner: Candidate): boolean {
+  return inner.role === outer.role || !['server', 'part'].includes(inner.role);
+}
+
+export function processOf({ head: { info, cwd }, processes }: Chain, now: Moment): HarnessProcess {
+  const env = reader.environment(info.pid);
+  const startedAt = Math.floor(now.wall - (now.elapsed - info.born));
+  return { chain: processes, startedAt, cwd, env, home: env.HOME || homedir(), rivalSeenAt: -Infinity };
 }

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { isSame } from '../../core/model/identity';
 import type { Descriptor } from '../../harnesses/descriptor';
-import { mayBeHarness, recognise } from '../../harnesses/recognise';
+import { mayBeHarness, recognise, type Role, roleOf } from '../../harnesses/recognise';
 import { isUnder } from '../../store/paths';
 import { realPath } from '../../system/files';
 import type { ProcessInfo } from '../../system/process-reader';
@@ -12,6 +12,7 @@ export interface Candidate {
   info: ProcessInfo;
   harness: Descriptor;
   args: string[];
+  role: Role;
   cwd: string | null;
 }
 
@@ -26,7 +27,13 @@ export class Discovery {
       const known = this.candidates.get(info.pid);
       const match = mayBeHarness(info.name) ? recognise(table.argv(info.pid), info.name) : null;
       if (!match || !reader.isOwn(info.pid)) this.candidates.delete(info.pid);
-      else this.candidates.set(info.pid, { info, ...match, cwd: reader.cwd(info.pid) });
+      else
+        this.candidates.set(info.pid, {
+          info,
+          ...match,
+          role: roleOf(match.harness, match.args),
+          cwd: reader.cwd(info.pid),
+        });
       found ||= match !== null && !isSame(known?.info, info);
     }
     return found;
@@ -39,10 +46,16 @@ export class Discovery {
   /** Whether a harness of this kind, other than these processes, works in a folder. */
   hasRival(harness: Descriptor, cwd: string | null, isOwn: (candidate: Candidate) => boolean): boolean {
     for (const candidate of this.candidates.values()) {
-      if (candidate.harness === harness && candidate.cwd === cwd && !isOwn(candidate)) return true;
+      if (candidate.harness === harness && candidate.cwd === cwd && candidate.role !== 'errand' && !isOwn(candidate))
+        return true;
     }
     return false;
   }
+}
+
+/** Whether a process works for the user, and is not a shared server, a part of one or a command to one. */
+export function isAgent({ role }: Candidate): boolean {
+  return role === 'alone' || role === 'client' || role === 'maybeClient';
 }
 
 /** Whether the `discoverIn` setting lets a harness in this folder be listed. */

@@ -1,67 +1,41 @@
 // One harness process inside a run, with its wrappers: which sessions it works in, and what it says of itself.
-import { homedir } from 'node:os';
-import type { Happening, SampledHarness } from '../../core/judge/observation';
+import type { SampledHarness } from '../../core/judge/observation';
 import type { Moment } from '../../core/model/deadline';
-import type { Event } from '../../core/model/events';
 import type { Note } from '../../core/model/facts';
 import type { HarnessProcess, Located, Locator } from '../../harnesses/adapter';
 import { ADAPTERS } from '../../harnesses/adapters';
-import { type Descriptor, fitsRule } from '../../harnesses/descriptor';
+import { fitsRule } from '../../harnesses/descriptor';
 import type { ProcessInfo } from '../../system/process-reader';
-import { reader } from '../../system/processes';
+import { type Chain, processOf } from '../discovery/chains';
 import type { Candidate, Discovery } from '../discovery/discovery';
-import type { FollowedSession } from './followed-session';
-import type { Writer } from './run-sessions';
+import { Follower } from './follower';
 
 /** A new session's first rows can seem a little older than its process. */
 const CLOCK_SLACK = 5000;
 
-export class FollowedHarness {
-  readonly descriptor: Descriptor;
+export class FollowedHarness extends Follower {
   readonly process: HarnessProcess;
-  readonly writer: Writer;
-  /** Those that it works in now, the latest first. */
-  sessions: FollowedSession[] = [];
-  goneAt: number | null = null;
+  /** It only shows what a shared server does, and has no session of its own. */
+  client = false;
   private readonly headless: boolean;
   private readonly locator: Locator | undefined;
-  private located: Located = { sessions: [] };
-  private toldStatus: Event | undefined;
 
-  /** It is `nested` if another harness started it, as a tool. No row from before `notBefore` is its own. */
-  constructor(
-    { info, harness, args, cwd }: Candidate,
-    readonly nested: boolean,
-    notBefore: number,
-    now: Moment,
-  ) {
-    const env = reader.environment(info.pid);
-    const startedAt = Math.floor(now.wall - (now.elapsed - info.born));
+  /** No row from before `notBefore` is its own. */
+  constructor(chain: Chain, notBefore: number, now: Moment) {
+    const { info, harness, args } = chain.head;
+    const process = processOf(chain, now);
+    const { startedAt } = process;
     const slack = fitsRule(harness.resuming, args) ? 0 : CLOCK_SLACK;
     const since = Math.max(startedAt - slack, Math.min(notBefore, startedAt));
-    this.descriptor = harness;
-    this.process = { chain: [info], startedAt, cwd, env, home: env.HOME || homedir(), rivalSeenAt: -Infinity };
-    this.writer = { harness: harness.name, scope: `${info.pid}:${info.start}`, startedAt, since };
+    super(harness, { harness: harness.name, scope: `${info.pid}:${info.start}`, startedAt, since }, chain.nested);
+    this.process = process;
     this.headless = fitsRule(harness.headless, args);
-    this.locator = ADAPTERS.get(harness.name)?.createLocator(this.process);
+    this.locator = ADAPTERS.get(harness.name)?.createLocator(process);
   }
 
-  get leads(): boolean {
-    return this.goneAt === null && !this.nested;
-  }
-
-  get pending(): boolean {
-    return this.located.pending ?? false;
-  }
-
-  /** Why its transcripts prove nothing. */
-  get faults(): Note[] {
-    const { failure } = this.located;
-    const harness = this.descriptor.name;
-    const faults: Note[] = failure ? [{ is: 'unreadable', ...failure }] : [];
-    if (this.leads && this.process.rivalSeenAt === Infinity) faults.push({ is: 'same-folder', harness });
-    if (this.leads && this.sessions.some(({ contested }) => contested)) faults.push({ is: 'same-session', harness });
-    return faults;
+  override faults(): Note[] {
+    const ambiguous = this.leads && !this.client && this.process.rivalSeenAt === Infinity;
+    return ambiguous ? [{ is: 'same-folder', harness: this.descriptor.name }, ...super.faults()] : super.faults();
   }
 
   /** The variables, as `NAME=value`, by which its tools are known. A pid is the surer mark. */
@@ -87,42 +61,20 @@ export class FollowedHarness {
       const rival = !!descriptor.matchedByFolder && discovery.hasRival(descriptor, process.cwd, isOwn);
       if (rival || process.rivalSeenAt === Infinity) process.rivalSeenAt = rival ? Infinity : now;
     }
+    if (this.client) return (this.located = { sessions: [] });
     this.located = this.locator?.(now, chain.length === 0) ?? this.located;
     // A harness that is exiting has closed its files, and they are still its own.
     return this.located.sessions.length > 0 || this.located.status ? this.located : null;
   }
 
-  /** To follow its transcripts' events, which it may outrank. */
-  status(): Happening[] {
-    const { status: event } = this.located;
-    if (!event) return [];
-    const fresh = event !== this.toldStatus;
-    this.toldStatus = event;
-    const { scope, startedAt } = this.writer;
-    return [{ type: 'status', scope, slot: this.sessions[0]?.slots[0] ?? null, event, fresh, startedAt }];
+  override sample(): SampledHarness {
+    const pids = this.goneAt === null ? this.process.chain.map(({ pid }) => pid) : [];
+    return { ...super.sample(), pids, headless: this.headless, client: this.client };
   }
 
-  sample(): SampledHarness {
-    const { name, asksUnseen = false } = this.descriptor;
-    const hasRows = this.sessions.some(({ transcripts }) => transcripts.some((transcript) => transcript.hasRows));
-    return {
-      name,
-      pids: this.goneAt === null ? this.process.chain.map(({ pid }) => pid) : [],
-      startedAt: this.process.startedAt,
-      headless: this.headless,
-      asksUnseen,
-      transcribes: this.locator !== undefined,
-      known: hasRows || this.located.status !== undefined,
-    };
-  }
-
-  /** The system clock has been set `by` ms forward. */
-  shift(by: number): void {
-    if (by >= 0) return;
-    this.process.startedAt += by;
-    this.process.rivalSeenAt += by;
-    this.writer.startedAt += by;
-    this.writer.since += by;
-    if (this.goneAt !== null) this.goneAt += by;
+  override setBack(ms: number): void {
+    super.setBack(ms);
+    this.process.startedAt -= ms;
+    this.process.rivalSeenAt -= ms;
   }
 }

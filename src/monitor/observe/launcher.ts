@@ -17,6 +17,12 @@ export class LauncherWatch {
     this.parent = record.launcher;
   }
 
+  /** When a session in a shared server was left by its client. One with a worker of its own was meant to go on alone. */
+  deserted({ deadline, detached, top }: RunRecord, hasProcess: boolean, now: number): number | null {
+    if (deadline || detached || !top || hasProcess) return (this.goneAt = null);
+    return (this.goneAt ??= now);
+  }
+
   /** When the launcher was found gone, for a run that nothing else will end. */
   abandonedAt(record: RunRecord, table: ProcessTable, now: number): number | null {
     if (record.deadline || record.detached) return null;

@@ -1,16 +1,32 @@
 // The harnesses inside one run, and all that they and the run itself have written.
-import type { Departure, Happening, Machine } from '../../core/judge/observation';
+import type { Departure, Happening, Machine, SampledHarness } from '../../core/judge/observation';
 import type { Account } from '../../core/model/account';
 import type { Moment } from '../../core/model/deadline';
 import { judgedLimits } from '../../core/model/limits';
 import type { RunRecord } from '../../core/model/record';
+import type { Located } from '../../harnesses/adapter';
 import { runFile } from '../../store/paths';
 import type { ProcessInfo } from '../../system/process-reader';
+import type { Member } from '../../system/members';
 import { findChains } from '../discovery/chains';
-import type { Discovery } from '../discovery/discovery';
+import type { Candidate, Discovery } from '../discovery/discovery';
+import type { Hosts } from '../discovery/hosts';
+import type { Placed } from '../discovery/placement';
 import { FollowedHarness } from './followed-harness';
+import { FollowedHosted } from './followed-hosted';
 import type { FollowedSession, Round } from './followed-session';
+import type { Follower } from './follower';
 import { RunSessions } from './run-sessions';
+
+/** What works for a run at one sample. */
+export interface Workers {
+  /** The run's processes that no run inside it has. */
+  members: Member[];
+  /** Its sessions in shared servers, or null while the servers have yet to say what has become of them. */
+  placed: Placed[] | null;
+  discovery: Discovery;
+  hosts: Hosts;
+}
 
 export type Written = Pick<Machine, 'harnesses' | 'transcribed' | 'faults' | 'notes'> & {
   happened: Happening[];
@@ -24,10 +40,12 @@ const LAST_ROWS = 50;
 
 export class RunHarnesses {
   readonly events: FollowedSession | null;
-  private readonly followed = new Set<FollowedHarness>();
+  private readonly followed = new Set<Follower>();
   private readonly sessions: RunSessions;
   /** The sessions that no harness works in, with when each was left. For one that an earlier monitor stored, that is unknown. */
   private readonly left = new Map<FollowedSession, number | null>();
+  private hosted = new Map<string, FollowedHosted>();
+  private awaitsHosts = false;
   private rounds = 0;
   private lastGoneAt: number;
   /** By when a harness that outlived the run had gone. */
@@ -47,21 +65,22 @@ export class RunHarnesses {
   }
 
   get behind(): boolean {
-    for (const session of this.sessions.open) if (session.behind) return true;
+    for (const session of this.sessions.open)
+      if (session.behind && !(this.awaitsHosts && this.left.has(session))) return true;
     for (const harness of this.followed) if (harness.pending) return true;
     return false;
   }
 
   /** Since when a harness has been there whose session is not yet found, or a launched script may be starting one. */
   get unplacedSince(): number {
-    const leading = this.leading().map((harness) => harness.sample());
+    const leading = this.sampleHarnesses().filter(({ gone }) => !gone);
     if (leading.length === 0) return this.events?.transcripts[0]?.reports === false ? this.lastGoneAt : -Infinity;
-    return Math.max(...leading.map(({ known, startedAt }) => (known ? -Infinity : startedAt)));
+    return Math.max(...leading.map(({ known, client, startedAt }) => (known || client ? -Infinity : startedAt)));
   }
 
-  /** The harnesses that are alive and are not another's tool. */
+  /** The harness processes that are alive and are not another's tool. */
   leading(): FollowedHarness[] {
-    return [...this.followed].filter((harness) => harness.leads);
+    return this.processes().filter((harness) => harness.leads);
   }
 
   readEvents(record: RunRecord, now: number): Happening[] {
@@ -78,16 +97,16 @@ export class RunHarnesses {
     return round.happened;
   }
 
-  /** Reads what is new. `members` are the run's processes that no run inside it has. */
-  read(
-    record: RunRecord,
-    members: ProcessInfo[],
-    discovery: Discovery,
-    hasOpenTurn: Round['hasOpenTurn'],
-    now: Moment,
-  ): Written {
-    const chains = this.findHarnesses(record, members, discovery, now);
-    for (const harness of this.followed) this.locate(harness, chains.get(harness) ?? [], discovery, now.wall);
+  /** Reads what is new. */
+  read(record: RunRecord, workers: Workers, hasOpenTurn: Round['hasOpenTurn'], now: Moment): Written {
+    const chains = this.findHarnesses(record, workers, now);
+    for (const harness of this.processes()) {
+      const chain = chains.get(harness) ?? [];
+      if (chain[0]) harness.client = workers.hosts.isClient(chain[0].pid);
+      this.take(harness, () => harness.locate(chain, workers.discovery, now.wall), now.wall);
+    }
+    this.awaitsHosts = workers.placed === null;
+    this.followHosted(workers.placed ?? [], now.wall);
     this.findLeft(now.wall);
 
     // Another run may be about to resume what an ended one worked in.
@@ -106,7 +125,7 @@ export class RunHarnesses {
       happened.push(...harness.status());
     }
     // The first round is for all runs to claim the stored sessions that their harnesses still work in.
-    for (const session of round.number > 0 ? this.left.keys() : []) session.poll(round, true);
+    for (const session of round.number > 0 && !this.awaitsHosts ? this.left.keys() : []) session.poll(round, true);
     this.describe(record);
     return { ...this.sample(), happened, departed: this.letGo(now.wall, false) };
   }
@@ -123,31 +142,63 @@ export class RunHarnesses {
   /** The system clock has been set `by` ms forward. */
   shift(by: number): void {
     this.sessions.shift(by);
-    for (const harness of this.followed) harness.shift(by);
+    for (const follower of by < 0 ? this.followed : []) follower.setBack(-by);
   }
 
-  private findHarnesses(record: RunRecord, members: ProcessInfo[], discovery: Discovery, now: Moment) {
+  private processes(): FollowedHarness[] {
+    return [...this.followed].filter((follower) => follower instanceof FollowedHarness);
+  }
+
+  private findHarnesses(record: RunRecord, { members, placed, discovery, hosts }: Workers, now: Moment) {
     const chains = new Map<FollowedHarness, ProcessInfo[]>();
-    for (const { head, processes, nested } of findChains(members, discovery)) {
+    const isIdle = ({ info, role }: Candidate) =>
+      ['part', 'errand', 'launcher'].includes(role) ||
+      !!placed?.some(({ session }) => session.worker?.pid === info.pid);
+    for (const chain of findChains(members, discovery).filter(({ head }) => !isIdle(head))) {
+      const { pid } = chain.head.info;
       // A wrapper can die and leave the real harness running.
       const isKnown = ({ goneAt, process }: FollowedHarness) =>
-        goneAt === null && process.chain.some(({ pid }) => pid === head.info.pid);
+        goneAt === null && process.chain.some((each) => each.pid === pid);
       const notBefore = record.origin === 'launched' ? record.startedAt : -Infinity;
-      const harness = [...this.followed].find(isKnown) ?? new FollowedHarness(head, nested, notBefore, now);
+      chain.nested ||= members.some((member) => member.pid === pid && member.inHost) && !hosts.isClient(pid);
+      const harness = this.processes().find(isKnown) ?? new FollowedHarness(chain, notBefore, now);
       this.followed.add(harness);
-      chains.set(harness, processes);
+      chains.set(harness, chain.processes);
     }
     return chains;
   }
 
-  private locate(harness: FollowedHarness, chain: ProcessInfo[], discovery: Discovery, now: number): void {
-    const going = chain.length === 0 && harness.goneAt === null;
-    const located = harness.locate(chain, discovery, now);
+  private followHosted(placed: Placed[], now: number): void {
+    const before = this.hosted;
+    this.hosted = new Map();
+    for (const each of placed.filter(({ sure }) => sure).sort((a, b) => a.session.beganAt - b.session.beganAt)) {
+      const follower = before.get(each.session.id) ?? new FollowedHosted(each);
+      before.delete(each.session.id);
+      this.hosted.set(each.session.id, follower);
+      this.followed.add(follower);
+      this.take(follower, () => follower.locate(each, now), now);
+    }
+    for (const follower of before.values()) this.take(follower, () => follower.locate(undefined, now), now);
+  }
+
+  private take(follower: Follower, locate: () => Located | null, now: number): void {
+    const wasThere = follower.goneAt === null;
+    const located = locate();
     if (located)
-      harness.sessions = located.sessions.flatMap((each) => this.sessions.follow(each, harness.writer) ?? []);
-    if (!going) return;
+      follower.sessions = located.sessions.flatMap((each) => this.sessions.follow(each, follower.writer) ?? []);
+    if (!wasThere || follower.goneAt === null) return;
     this.lastGoneAt = now;
-    for (const session of harness.sessions) session.wake();
+    for (const session of follower.sessions) session.wake();
+  }
+
+  /** A client is known by its sessions, and they are as headless as it is. */
+  private sampleHarnesses(): SampledHarness[] {
+    const all = [...this.followed].filter(({ nested }) => !nested).map((follower) => follower.sample());
+    const clients = all.filter(({ client, gone }) => client && !gone);
+    const hosted = all.filter(({ server }) => server);
+    for (const client of clients) client.known = hosted.length > 0;
+    for (const each of hosted) each.headless = clients.length > 0 && clients.every(({ headless }) => headless);
+    return all;
   }
 
   private findLeft(now: number): void {
@@ -164,7 +215,7 @@ export class RunHarnesses {
   }
 
   private letGo(now: number, all: boolean): Departure[] {
-    if (!all && this.behind) return [];
+    if (!all && (this.behind || this.awaitsHosts)) return [];
     const departed = [...this.left].map(([session, at]) => this.sessions.settle(session, at ?? session.lastEventAt));
     this.left.clear();
     for (const harness of this.followed) {
@@ -174,7 +225,7 @@ export class RunHarnesses {
       const own = harness.sessions.filter(
         (session) => ![...this.followed].some(({ sessions }) => sessions.includes(session)),
       );
-      const last = this.leading().length === 0 ? (own[0]?.slots[0] ?? null) : null;
+      const last = ![...this.followed].some(({ leads }) => leads) ? (own[0]?.slots[0] ?? null) : null;
       const at = goneAt ?? now;
       departed.push({
         at,
@@ -191,22 +242,23 @@ export class RunHarnesses {
     const transcripts = sessions.flatMap((session) => session.transcripts);
     const harnesses = [...this.followed];
     return {
-      harnesses: harnesses.filter(({ nested }) => !nested).map((harness) => harness.sample()),
+      harnesses: this.sampleHarnesses(),
       transcribed: sessions.some(
         (session) => session !== this.events && session.transcripts.some(({ hasRows }) => hasRows),
       ),
-      faults: [...transcripts.flatMap(({ fault }) => fault ?? []), ...harnesses.flatMap(({ faults }) => faults)],
+      faults: [...transcripts.flatMap(({ fault }) => fault ?? []), ...harnesses.flatMap((harness) => harness.faults())],
       notes: transcripts.flatMap(({ note }) => note ?? []),
     };
   }
 
   private describe(record: RunRecord): void {
     const { account } = this;
-    const harness = [...this.followed].findLast(({ nested }) => !nested);
-    if (!harness) return;
-    if (record.harness === 'other') account.harness = harness.descriptor.name;
-    account.latest = harness.sessions[0]?.session.key ?? account.latest;
+    const leading = [...this.followed].filter(({ nested }) => !nested);
+    const last = leading.findLast(({ sessions }) => sessions.length > 0) ?? leading.at(-1);
+    if (!last) return;
+    if (record.harness === 'other') account.harness = last.descriptor.name;
+    account.latest = last.sessions[0]?.session.key ?? account.latest;
     // A launched run has markers of its own.
-    if (record.origin !== 'launched' && harness.leads) account.tags = harness.tags;
+    if (record.origin !== 'launched') account.tags = this.leading().at(-1)?.tags ?? account.tags;
   }
 }

@@ -2,6 +2,7 @@
 import type { Happening, Machine, Observation, SampledProcess } from '../../core/judge/observation';
 import type { Account } from '../../core/model/account';
 import type { Moment } from '../../core/model/deadline';
+import type { Note } from '../../core/model/facts';
 import { isSame } from '../../core/model/identity';
 import type { RunRecord } from '../../core/model/record';
 import { testForHost } from '../../harnesses/recognise';
@@ -11,6 +12,8 @@ import { findRunMembers, knownMembers, listed, type Member } from '../../system/
 import type { ProcessTable } from '../../system/process-table';
 import { ancestorsOf, isShell, reader } from '../../system/processes';
 import type { Discovery } from '../discovery/discovery';
+import type { Hosts } from '../discovery/hosts';
+import type { Placed } from '../discovery/placement';
 import { LauncherWatch } from './launcher';
 import { RunHarnesses } from './run-harnesses';
 import type { RunSessions } from './run-sessions';
@@ -19,6 +22,7 @@ import type { RunSessions } from './run-sessions';
 export interface Scene {
   table: ProcessTable;
   discovery: Discovery;
+  hosts: Hosts;
   /** Every live run's record. */
   records: RunRecord[];
   /** The id of the run that has each process. Runs are sampled innermost first. */
@@ -28,7 +32,10 @@ export interface Scene {
 }
 
 /** What the rest of the monitor knows of the run. */
-type Hearsay = Pick<Machine, 'connected' | 'loopFindings' | 'notes'> & { hasOpenTurn(slot: number): boolean };
+type Hearsay = Pick<Machine, 'connected' | 'loopFindings' | 'notes'> & {
+  placed: Placed[] | null;
+  hasOpenTurn(slot: number): boolean;
+};
 
 export class RunObserver {
   readonly harnesses: RunHarnesses;
@@ -37,6 +44,8 @@ export class RunObserver {
   found: Member[] = [];
   /** The pids above the run, nearest first. */
   ancestors: number[] | undefined;
+  /** The process that stands for it: its top one, or else a client or a worker of its session. */
+  pid: number | undefined;
   private readonly launcher: LauncherWatch;
   private readonly happened: Happening[] = [];
   private topIsShell: boolean | undefined;
@@ -57,7 +66,11 @@ export class RunObserver {
     this.happened.push(...happenings);
   }
 
-  observe(record: RunRecord, { table, discovery, records, owners, wokeAt, now }: Scene, hearsay: Hearsay): Observation {
+  observe(
+    record: RunRecord,
+    { table, discovery, hosts, records, owners, wokeAt, now }: Scene,
+    hearsay: Hearsay,
+  ): Observation {
     const { account, harnesses } = this;
     this.found = findRunMembers(table, record, account, records, testForHost);
     const members = (this.members = listed(this.found));
@@ -65,13 +78,18 @@ export class RunObserver {
     const own = members.filter(({ pid, shared }) => !shared && (owners.get(pid) ?? record.id) === record.id);
     for (const { pid } of own) owners.set(pid, record.id);
     const top = members.find((member) => isSame(member, record.top));
-    if (top) this.ancestors ??= ancestorsOf(top, (pid) => table.known(pid)).map(({ pid }) => pid);
+    const { placed } = hearsay;
+    const clients = placed?.flatMap((each) => each.clients) ?? [];
+    const front = top ?? members.find((member) => clients.some((client) => isSame(client, member)));
+    if (front && front.pid !== this.pid)
+      this.ancestors = ancestorsOf(front, (pid) => table.known(pid)).map(({ pid }) => pid);
+    this.pid = front?.pid ?? placed?.find(({ session }) => session.worker)?.session.worker?.pid;
+    const hosting = placed?.some(({ sure }) => sure) ?? true;
     if (top) this.topIsShell ??= isShell(reader.argv(top.pid));
 
     const { happened, departed, ...written } = harnesses.read(
       record,
-      own,
-      discovery,
+      { members: own, placed, discovery, hosts },
       (slot) => hearsay.hasOpenTurn(slot),
       now,
     );
@@ -86,13 +104,18 @@ export class RunObserver {
       ...written,
       processes,
       topIsShell: this.topIsShell ?? false,
+      hosting,
       harness: account.harness ?? record.harness,
       // Its size is taken after the counters, so that no heartbeat can pass for output.
       events: { beats, reports, bytes: statOfOwn('events')?.size ?? 0 },
       logWrittenAt: record.detached && processes[0]?.io === null ? (statOfOwn('log')?.mtimeMs ?? null) : null,
-      notes: [...written.notes, ...hearsay.notes],
+      faults: [...written.faults, ...findDoubts(placed ?? [])],
+      notes: [...written.notes, ...findUnreachable(placed ?? []), ...hearsay.notes],
       wokeAt,
-      abandonedAt: top || record.end ? this.launcher.abandonedAt(record, table, now.wall) : null,
+      abandonedAt:
+        hosting && !top
+          ? this.launcher.deserted(record, this.pid !== undefined, now.wall)
+          : this.launcher.abandonedAt(record, table, now.wall),
       connected: hearsay.connected,
       spentInside: Object.values(account.spentInside).reduce((sum, tokens) => sum + tokens, 0),
       loopFindings: hearsay.loopFindings,
@@ -106,4 +129,14 @@ export class RunObserver {
       machine,
     };
   }
+}
+
+function findDoubts(placed: Placed[]): Note[] {
+  return placed.flatMap(({ sure, harness, session }) =>
+    sure ? [] : { is: 'untold', harness: harness.name, session: session.id },
+  );
+}
+
+function findUnreachable(placed: Placed[]): Note[] {
+  return placed.flatMap(({ session: { cannotEnd: why } }) => (why ? { is: 'cannot-end', why } : []));
 }

@@ -9,6 +9,7 @@ import type { Change } from '../../core/model/change';
 import type { Moment } from '../../core/model/deadline';
 import { HOUR, SECOND } from '../../core/model/duration';
 import { judgedLimits, type LimitName } from '../../core/model/limits';
+import type { Holding } from '../../core/model/hosted';
 import type { Order } from '../../core/model/orders';
 import { isSame } from '../../core/model/identity';
 import type { RunRecord } from '../../core/model/record';
@@ -23,9 +24,11 @@ import { attempt, stampOf } from '../../system/files';
 import { type Member, viewProcess } from '../../system/members';
 import { ControllerLine } from '../control/controller-line';
 import { markSpared } from '../control/spared';
+import type { Placed } from '../discovery/placement';
 import type { RunSessions } from '../observe/run-sessions';
 import { RunObserver, type Scene } from '../observe/run-observer';
 import { type KernelReading, sortTraffic } from '../observe/traffic';
+import { holdingOf, nameRun } from './enlist';
 import { Keeper } from '../publish/keeper';
 
 export class LiveRun {
@@ -34,6 +37,8 @@ export class LiveRun {
   readonly line: ControllerLine;
   /** The alerts of the loops that are joined to it. */
   loopFindings: Finding[] = [];
+  /** Its sessions in shared servers. Null until those that its record names have been looked for. */
+  placed: Placed[] | null;
   /** On the elapsed clock. */
   sampledAt = -Infinity;
   private readonly keeper: Keeper;
@@ -44,6 +49,7 @@ export class LiveRun {
     allSessions: Set<RunSessions>,
     onChange: () => void,
   ) {
+    this.placed = record.hosted.length > 0 && !record.end ? null : [];
     this.keeper = new Keeper(record.id);
     this.dossier = openDossier(record.startedAt, this.keeper.stored, Date.now());
     this.observer = new RunObserver(record, this.keeper.stored ?? newAccount(), allSessions);
@@ -58,10 +64,11 @@ export class LiveRun {
     return this.observer.harnesses.behind;
   }
 
-  /** Its top process has gone, and its controller has yet to say how. */
+  /** Its top process and hosted sessions have gone, and its controller has yet to say how. */
   get awaitsEnding(): boolean {
     const { cause, top } = this.record;
-    return !cause && top !== null && !this.observer.members.some((member) => isSame(member, top));
+    if (cause || this.placed?.length !== 0) return false;
+    return top === null ? this.record.hosted.length > 0 : !this.observer.members.some((member) => isSame(member, top));
   }
 
   get isOver(): boolean {
@@ -111,7 +118,10 @@ export class LiveRun {
     const { observer, dossier, keeper, line, loopFindings } = this;
     const before = observer.found;
     this.sampledAt = scene.now.elapsed;
-    const observation = observer.observe(this.record, scene, {
+    const hosted = this.recordHosted(scene.now);
+    const observed = { ...this.record, hosted };
+    const observation = observer.observe(observed, scene, {
+      placed: this.record.end ? [] : this.placed,
       connected: line.isConnected(this.record),
       loopFindings,
       notes: keeper.notes,
@@ -120,7 +130,7 @@ export class LiveRun {
     const { record, orders, entries, changes } = judge(dossier, observation, settings);
 
     markSpared(record, before, observer.found);
-    if (record !== this.record) this.rewrite({ ...record, members: observer.account.members });
+    if (record !== observed) this.rewrite({ ...record, members: observer.account.members });
     for (const order of orders) void this.send(order);
     keeper.add(entries);
     return changes;
@@ -146,8 +156,7 @@ export class LiveRun {
 
   async lookAtTraffic(kernel: KernelReading): Promise<void> {
     const tunnels = this.record.relay ? await this.line.order({ kind: 'traffic' }).catch(() => null) : [];
-    const { harnessPids, tools } = this.dossier.processes;
-    this.observer.note(sortTraffic(kernel, Array.isArray(tunnels) ? tunnels : null, harnessPids, tools.count > 0));
+    this.observer.note(sortTraffic(kernel, Array.isArray(tunnels) ? tunnels : null, this.dossier.processes));
     this.sampledAt = -Infinity;
   }
 
@@ -186,11 +195,24 @@ export class LiveRun {
     const present = {
       ...findState(activity, signs, settings.warnSilence, now.wall),
       unreadable: fault,
+      pid: this.observer.pid,
       ancestors: this.observer.ancestors,
       log: logOf(this.record),
       processes: this.observer.members.slice(0, 100).map((member) => viewProcess(member, now)),
     };
     return viewRun(this.record, this.account(now), present, now);
+  }
+
+  /** Brings the record's hosted sessions up to date, through the controller if there is one, and gives them. */
+  private recordHosted(now: Moment): Holding[] {
+    const { record, placed } = this;
+    if (!placed || record.end) return record.hosted;
+    const hosted = placed.map((each) => holdingOf(each, record, now));
+    if (JSON.stringify(hosted) === JSON.stringify(record.hosted)) return hosted;
+    const cwd = placed.findLast(({ sure }) => sure)?.session.cwd ?? record.cwd;
+    if (record.phase === 'watched') this.rewrite({ hosted, cwd, name: nameRun(record.harness, cwd) });
+    else if (this.line.isConnected(record)) void this.send({ kind: 'hosted', hosted });
+    return hosted;
   }
 
   private account({ wall }: Moment): Account {

@@ -17,6 +17,7 @@ import { Loops } from '../observe/loops';
 import { noticeOf } from '../publish/notices';
 import { Problems } from './problems';
 import { readKernel } from '../observe/traffic';
+import type { LiveRun } from './live-run';
 import { Runs } from './runs';
 
 /** Changes that come closer together than this share a round. */
@@ -31,6 +32,8 @@ const CATCH_UP = 5000;
 
 /** And this long for a controller to say how a run that has just gone ended. */
 const ENDING_WITHIN = 600;
+/** And this long for shared servers' files to be read. */
+const HOSTS_WITHIN = 800;
 
 export class Monitor {
   readonly clients = new Set<Client>();
@@ -95,6 +98,7 @@ export class Monitor {
     const runs = () => [...this.runs.live.values()];
     const unsettled = () =>
       this.loops.behind ||
+      (this.runs.hosted.hosts.pending && elapsed() < giveUp - CATCH_UP + HOSTS_WITHIN) ||
       runs().some(
         (run) =>
           run.behind || run.line.replacing || (run.awaitsEnding && elapsed() < giveUp - CATCH_UP + ENDING_WITHIN),
@@ -103,8 +107,12 @@ export class Monitor {
       await sleep(runs().some((run) => run.behind) ? 1 : 15);
   }
 
-  placeSessions(): Promise<void> {
-    return Promise.resolve();
+  /** Has every run's controller told of its sessions in shared servers. For a run that is `acted` on, the servers are asked. */
+  async placeSessions(acted?: LiveRun): Promise<void> {
+    const { hosted } = this.runs;
+    const giveUp = elapsed() + HOSTS_WITHIN;
+    if (acted) await hosted.verify(acted);
+    for (this.round(true); hosted.hosts.pending && elapsed() < giveUp; this.round()) await sleep(10);
   }
 
   /** Reads the TCP counters for every run that has a request open. */
@@ -123,7 +131,7 @@ export class Monitor {
 
   snapshotFor(client: Client): Snapshot {
     const now = moment();
-    const runs = [...this.runs.live.values()].filter((run) => !run.record.end || run.leftovers.length > 0);
+    const runs = this.runs.shown().filter((run) => !run.record.end || run.leftovers.length > 0);
     const loops = this.loops.live.filter((file) => file.joinedTo !== null || client.covers(file.folder));
     return {
       runs: [...runs.map((run) => run.view(this.settings, now)), ...loops.flatMap((file) => file.view() ?? [])],

@@ -1,23 +1,23 @@
 // The live runs: those that controllers have recorded, and the harnesses found outside them.
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import type { Moment } from '../../core/model/deadline';
-import { identityOf } from '../../core/model/identity';
-import { newRecord, type RunRecord } from '../../core/model/record';
+import type { RunRecord } from '../../core/model/record';
 import type { Change } from '../../core/model/change';
 import type { Settings } from '../../core/model/settings';
-import { plainText } from '../../core/model/text';
 import { spentTokens } from '../../core/model/tokens';
+import { describeNote } from '../../core/present/fact-words';
 import { pruneHistory } from '../../store/history';
 import { runFile } from '../../store/paths';
-import { liveIds, newRunId, readRecord, saveRecord, unlistLive } from '../../store/records';
+import { liveIds, readRecord, saveRecord, unlistLive } from '../../store/records';
 import { readAccount, writeAccount } from '../../store/accounts';
 import { attempt } from '../../system/files';
-import { multiplexerOf } from '../../system/markers';
 import { here, locate } from '../../system/place';
-import type { ProcessInfo } from '../../system/process-reader';
 import { ProcessTable } from '../../system/process-table';
 import { reader } from '../../system/processes';
-import { Discovery, mayDiscover } from '../discovery/discovery';
+import { Discovery, isAgent, mayDiscover } from '../discovery/discovery';
+import { sessionKey } from '../discovery/placement';
+import { recordProcess, recordSession } from './enlist';
+import { HostedRuns } from './hosted-runs';
 import { FileWatcher } from '../observe/file-watcher';
 import type { Problems } from './problems';
 import type { RunSessions } from '../observe/run-sessions';
@@ -26,12 +26,14 @@ import { LiveRun } from './live-run';
 
 /** After a wake, a controller may be a moment behind the monitor in resuming. */
 const RESUMES_WITHIN = 1000;
+const HOSTS_ANSWER_IN = 30;
 const PRUNE_EVERY = 60_000;
 
 export class Runs {
   readonly live = new Map<string, LiveRun>();
   readonly table = new ProcessTable();
   readonly discovery = new Discovery();
+  readonly hosted: HostedRuns;
   /** Counts changes to the history. */
   historyChanges = 0;
   wokeAt = -Infinity;
@@ -47,7 +49,16 @@ export class Runs {
     private readonly onChange: () => void,
     private readonly publish: (run: LiveRun, changes: Change[]) => void,
   ) {
+    this.hosted = new HostedRuns(() => {
+      this.sweptAt = -Infinity;
+      onChange();
+    });
     this.eventsWatcher = new FileWatcher(problems, onChange);
+  }
+
+  /** The live runs, but for clients whose sessions are runs of their own. */
+  shown(): LiveRun[] {
+    return [...this.live.values()].filter(({ record }) => !this.hosted.isShadowed(record.id));
   }
 
   /** The id of the run that has a process. */
@@ -60,12 +71,16 @@ export class Runs {
     const listed = this.problems.guard('processes', () => (this.table.refresh(), true));
     if (!listed) return reader.interval;
     const whole = this.discovery.update(this.table) || all || now.elapsed - this.sweptAt >= reader.interval - 50;
+    const { hosts } = this.hosted;
+    const hostsDue = whole || hosts.pending;
     if (whole) {
       this.sweptAt = now.elapsed;
-      this.owners = new Map();
       this.discovery.forgetGone(this.table);
       this.load();
     }
+    // A run's session must be known to go on in a server before its client is found to have gone.
+    if (hostsDue) this.problems.guard('hosts', () => this.lookAtHosts(now));
+    if (whole) this.owners = new Map();
     const runs = [...this.live.values()].sort((a, b) => b.record.born - a.record.born);
     const due = runs.filter((run) => whole || now.elapsed - run.sampledAt >= run.interval(reader.interval, now) - 10);
     for (const run of runs) if (run.observer.harnesses.events || due.includes(run)) run.reread();
@@ -74,9 +89,10 @@ export class Runs {
       observer.note(...observer.harnesses.readEvents(record, now.wall));
     }
     const { table, discovery, owners, wokeAt } = this;
-    const scene = { table, discovery, owners, wokeAt, now, records: runs.map((run) => run.record) };
+    const scene = { table, discovery, hosts, owners, wokeAt, now, records: runs.map((run) => run.record) };
     for (const run of due) this.sample(run, scene, settings);
     if (whole) this.discover(scene, settings);
+    if (hostsDue) this.problems.guard('sessions', () => this.discoverSessions(scene, settings));
     // A tool's processes are told by having started since its call, so there the event is read at once.
     const timed = runs.flatMap(({ record, observer }) =>
       record.limits.toolTimeout && observer.harnesses.events ? runFile(record.id, 'events') : [],
@@ -86,7 +102,10 @@ export class Runs {
     const usual = runs.some(({ record }) => record.origin !== 'discovered' && record.harness === 'other')
       ? reader.interval / 4
       : reader.interval;
-    return Math.min(usual, ...[...this.live.values()].map((run) => run.interval(reader.interval, now)));
+    return Math.min(
+      hosts.pending ? HOSTS_ANSWER_IN : usual,
+      ...[...this.live.values()].map((run) => run.interval(reader.interval, now)),
+    );
   }
 
   add(record: RunRecord): LiveRun {
@@ -95,23 +114,8 @@ export class Runs {
     return run;
   }
 
-  /** Makes a run of a process that Stallwatch did not start. It is watch-only until it is given a controller. */
-  enlist(info: ProcessInfo, harness: string, now: Moment, fields: Partial<RunRecord> = {}): LiveRun {
-    const cwd = reader.cwd(info.pid) ?? '';
-    const record = newRecord({
-      id: newRunId(),
-      name: plainText(harness === 'other' ? info.name : [harness, basename(cwd)].filter(Boolean).join('-'), 100),
-      harness,
-      origin: 'discovered',
-      cwd,
-      place: here(),
-      startedAt: Math.floor(now.wall - (now.elapsed - info.born)),
-      born: info.born,
-      top: identityOf(info),
-      multiplexer: multiplexerOf(reader.environment(info.pid)),
-      phase: 'watched',
-      ...fields,
-    });
+  /** Makes a run of what Stallwatch did not start. It is watch-only until it is given a controller. */
+  enlist(record: RunRecord): LiveRun {
     this.problems.guard('disk', () => saveRecord(record));
     return this.add(record);
   }
@@ -157,6 +161,16 @@ export class Runs {
     if (!this.problems.has('config')) pruneHistory(settings);
   }
 
+  private lookAtHosts(now: Moment): void {
+    const { hosts } = this.hosted;
+    hosts.update(this.table, this.discovery, this.owners, now);
+    const failures = hosts.servers.flatMap(({ failure }) =>
+      failure ? describeNote({ is: 'unreadable', ...failure }) : [],
+    );
+    this.problems.set('servers', failures);
+    for (const run of this.hosted.place([...this.live.values()], now).changed) run.sampledAt = -Infinity;
+  }
+
   private load(): void {
     for (const id of liveIds()) {
       if (this.live.has(id) || this.elsewhere.has(id)) continue;
@@ -172,15 +186,31 @@ export class Runs {
 
   private discover(scene: Scene, settings: Settings): void {
     const { owners, now, table } = scene;
-    const strangers = [...this.discovery.candidates.values()].filter(({ info }) => !owners.has(info.pid));
+    const { candidates } = this.discovery;
+    const strangers = [...candidates.values()].filter((each) => isAgent(each) && !owners.has(each.info.pid));
     for (const { info, harness, cwd } of strangers.sort(
       (a, b) => a.info.born - b.info.born || a.info.pid - b.info.pid,
     )) {
       if (owners.has(info.pid) || !mayDiscover(cwd, settings.discoverIn) || !table.current(info.pid)) continue;
+      // A worker that its server has revived looks like any harness.
+      if (this.hosted.isTaken(info.pid) || candidates.get(info.ppid)?.role === 'part') continue;
       if ([...this.live.values()].some(({ record }) => record.top?.pid === info.pid && !record.end)) continue;
-      const run = this.enlist(info, harness.name, now, harness.grace ? { grace: harness.grace } : {});
-      this.sample(run, scene, settings);
+      this.sample(this.enlist(recordProcess(info, harness.name, now)), scene, settings);
     }
+  }
+
+  /** Ties sessions to the clients that have just been found, and makes runs of those that none holds. */
+  private discoverSessions(scene: Scene, settings: Settings): void {
+    const { hosts, placement } = this.hosted;
+    hosts.noteOwners(scene.owners);
+    const { unplaced, changed } = this.hosted.place([...this.live.values()], scene.now);
+    const wanted = unplaced.filter(({ placed }) => mayDiscover(placed.session.cwd, settings.discoverIn));
+    for (const { placed, since } of wanted) {
+      const { id } = this.enlist(recordSession(placed, since, scene.now)).record;
+      placement.assign(sessionKey(placed.harness.name, placed.session.id), id);
+    }
+    if (wanted.length > 0) changed.push(...this.hosted.place([...this.live.values()], scene.now).changed);
+    for (const run of new Set(changed)) this.sample(run, scene, settings);
   }
 }
 
@@ -197,6 +227,7 @@ function forgetProcesses(record: RunRecord): RunRecord {
     top: null,
     controller: null,
     members: [],
+    hosted: [],
     born: 0,
     stopping,
     finally: last,

@@ -23,7 +23,7 @@ export type Target =
 export function findTarget(monitor: Monitor, client: Client, wanted: string): Target {
   const pid = /^\s*pid:(.*)$/is.exec(wanted)?.[1]?.trim();
   if (pid !== undefined) return findByPid(monitor, client, pid);
-  const runs = [...monitor.runs.live.values()].map(({ record }) => record);
+  const runs = monitor.runs.shown().map(({ record }) => record);
   const loops = monitor.loops.live.flatMap((file) => (file.id === null ? [] : { id: file.id, name: file.name, file }));
   // A run that shares its name with a loop is the one that can be acted on.
   const named = loops.filter(({ name }) => !runs.some((run) => run.name === name && !run.end));
@@ -43,6 +43,7 @@ function findByPid(monitor: Monitor, client: Client, text: string): Target {
   const run = [...monitor.runs.live.values()].find(
     ({ record, observer }) =>
       isSame(record.controller, info) ||
+      (!record.end && record.hosted.some(({ processes }) => processes.some((each) => isSame(each, info)))) ||
       (!record.end && isSame(record.top, info)) ||
       (record.harness !== 'other' &&
         !record.end &&
