@@ -57,6 +57,8 @@ export interface HostRules {
   maybeClient?: ArgumentRule;
   /** A client that shows the session that it names, and never begins one. */
   viewer?: ArgumentRule;
+  /** A client begins a session as it starts, and not only at its first prompt. */
+  beginsAtStart?: true;
   /** The option by which a client works in a folder other than its own. */
   folderOption?: RegExp;
   /** Without that option, such a client works in the server's folder. */

@@ -46,6 +46,7 @@ export function tieSessions(
   const untied = () => server.sessions.filter(({ id }) => !ties.has(id)).sort((a, b) => a.beganAt - b.beganAt);
   const near = ({ cwd }: Session) => clients.filter((client) => folderOf(harness, client, server.cwd) === cwd);
   const present = (session: Session) => near(session).filter((client) => wasThere(client, session.beganAt));
+  const isHeadless = ({ args }: Client) => fitsRule(harness.headless, args);
   const isFree = (client: Client) => !taken.has(client);
 
   for (const session of untied()) {
@@ -56,10 +57,12 @@ export function tieSessions(
   clients = clients.filter(({ args }) => !fitsRule(harness.host?.viewer, args));
   for (const session of untied()) {
     const fresh = present(session).filter((client) => isFree(client) && session.beganAt - client.startedAt < START_UP);
-    if (fresh.length > 0) tie(session, 'likely', fresh);
+    // Otherwise a terminal that was there already may as well have begun it.
+    const prompt = fresh.every((client) => harness.host?.beginsAtStart || isHeadless(client));
+    if (fresh.length > 0 && prompt) tie(session, 'likely', fresh);
   }
   for (const session of untied()) {
-    const able = present(session).filter((client) => isFree(client) || !fitsRule(harness.headless, client.args));
+    const able = present(session).filter((client) => isFree(client) || !isHeadless(client));
     const resumers = near(session).filter((client) => isFree(client) && fitsRule(harness.resuming, client.args));
     const holders = [...new Set([...able, ...(session.working ? resumers : [])])];
     if (holders.length > 0) tie(session, able.some(isFree) ? 'likely' : 'possible', holders);

@@ -1,6 +1,5 @@
 // Each host against its real server, with two sessions in one folder.
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
@@ -8,62 +7,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findDescriptor } from '../../src/harnesses/descriptors.ts';
 import { loadHost } from '../../src/harnesses/hosts.ts';
 import { adapter as opencodeAdapter } from '../../src/harnesses/opencode/adapter.ts';
-import { recognise, roleOf } from '../../src/harnesses/recognise.ts';
 import { tieSessions } from '../../src/harnesses/ties.ts';
-import { elapsed } from '../../src/system/clock.ts';
 import { listenersOf } from '../../src/system/listeners.ts';
 import { reader } from '../../src/system/processes.ts';
 import { isAlive, signal, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
-import { note, startMock } from './real.mjs';
-
-const waitFor = (name) => `echo $$ >${name}.mark; until [ -e ${name}.cue ]; do sleep 0.2; done`;
-const work = (name) => `go <<tool:${waitFor(name)}|tool:echo $$ >${name}-on.mark|text>>`;
+import { note } from './real.mjs';
+import { useServers, waitFor, work } from './servers.mjs';
 
 describe('hosts', () => {
   const box = useSandbox();
-  let mock;
+  const { command, start, terminal, type, processesOf, requests } = useServers(box);
   let host;
-
-  beforeEach(async () => {
-    assert.equal(process.env.ISOLATED, '1', 'run these under tools/isolated');
-    Object.assign(box.env, { TMUX_TMPDIR: box.home, XDG_RUNTIME_DIR: box.home, TMPDIR: box.home, SHELL: '/bin/bash' });
-    mock = await startMock(box, ['text']);
-  });
-
-  // real-harness binds these to a folder in the sandbox, which the next test does not have.
-  afterEach(() => {
-    if (process.env.ISOLATED !== '1') return;
-    for (const name of ['codex', 'cc']) spawnSync('umount', ['-l', `/tmp/${name}-daemon-${process.getuid()}`]);
-  });
-
-  /** `line` replaces the harness's usual command line. */
-  const command = (harness, line) => [...mock.command(harness), ...(line ? ['sh', '-c', `exec ${line}`, 'sh'] : [])];
-  const start = (harness, env, line) => box.spawn(command(harness, line), { env, stdio: ['ignore', 'pipe', 'pipe'] });
-  const tmux = (...args) => box.spawn(['tmux', ...args], { stdio: 'ignore' }).exited;
-  const terminal = (name, harness, task, line) =>
-    tmux('new-session', '-d', '-s', name, '-x', '150', '-y', '45', '-e', `TASK=${task}`, ...command(harness, line));
-
-  async function type(name, text) {
-    await tmux('send-keys', '-t', `${name}:`, '-l', text);
-    // Enter would be taken for part of a paste.
-    await sleep(500);
-    await tmux('send-keys', '-t', `${name}:`, 'Enter');
-  }
-
-  function processesOf(role) {
-    return box
-      .processes()
-      .toSorted((a, b) => a.born - b.born)
-      .flatMap((info) => {
-        const { harness, args } = recognise(reader.argv(info.pid), info.name) ?? {};
-        if (!harness || roleOf(harness, args) !== role) return [];
-        const { pid } = info;
-        const startedAt = Date.now() - (elapsed() - info.born);
-        const place = { cwd: reader.cwd(pid), env: reader.environment(pid), home: box.home };
-        return { pid, harness, args, chain: [info], startedAt, rivalSeenAt: 0, ...place };
-      });
-  }
 
   async function watch(role = 'server') {
     const server = await until(() => processesOf(role).at(-1), `a ${role}`);
@@ -142,14 +97,14 @@ describe('hosts', () => {
     it('pauses a goal, and says what a frozen daemon cannot do', async () => {
       await terminal('a', 'codex-tui', 'go <<ping:1>>');
       const server = await watch();
-      await server.when(([session]) => session?.working === false && mock.requests().length > 1);
+      await server.when(([session]) => session?.working === false && requests().length > 1);
       await type('a', '/goal go on <<ping:2>>');
       const [session] = await server.working(1);
       await whileFrozen(server, () => assert.rejects(end(session), /did not answer in 2s/));
       await end(session);
-      const { length } = mock.requests();
+      const { length } = requests();
       await sleep(3000);
-      assert.equal(mock.requests().length, length);
+      assert.equal(requests().length, length);
       await server.working(0);
       await kill(server);
       await end(session);

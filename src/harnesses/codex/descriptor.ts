@@ -23,6 +23,7 @@ export const codex: Descriptor = {
     },
     part: { any: /^app-server$/ },
     maybeClient: { first: /^/, unless: /^(e|exec|review|exec-server|mcp-server)( |$)|(^| )--no-daemon( |$)/ },
+    beginsAtStart: true,
     folderOption: /^(-C|--cd)$/,
     privateEnv: { CODEX_EXEC_SERVER_URL: '' },
   },

@@ -3,7 +3,7 @@ import * as z from 'zod/mini';
 import { listenersOf } from '../../system/listeners';
 import { findProcess, reader } from '../../system/processes';
 import type { SessionRef } from '../../core/model/hosted';
-import { settle } from '../host-calls';
+import { CALL_LIMIT, settle } from '../host-calls';
 import { Connection, Refusal } from './connection';
 
 export const UNREACHABLE = 'its server listens only to the program that started it, so stop it there';
@@ -27,10 +27,15 @@ export async function endSession(ref: SessionRef): Promise<void> {
     if (!holdsThread(ref)) return;
     throw new Error(socket ? `its server does not listen at ${socket}` : UNREACHABLE);
   }
+  const unloadedBy = performance.now() + CALL_LIMIT;
   try {
     await settle(async () => {
       const family = await findFamily(connection, ref.session);
-      if (family.length === 0 && holdsThread(ref)) throw new Error(`the server at ${socket ?? ''} does not know it`);
+      if (family.length === 0 && holdsThread(ref)) {
+        // A thread that is being unloaded is unlisted a moment before its rollout is closed.
+        if (performance.now() < unloadedBy) return true;
+        throw new Error(`the server at ${socket ?? ''} does not know it`);
+      }
       // Parents come first, since a subagent's end would wake them.
       let found = false;
       for (const thread of family) found = (await endThread(connection, thread)) || found;

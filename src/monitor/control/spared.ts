@@ -7,8 +7,10 @@ import { reader } from '../../system/processes';
 export function markSpared({ marker }: RunRecord, before: Member[], members: Member[]): void {
   if (marker === null) return;
   const known = new Set(before.filter(({ shared }) => shared).map(({ pid }) => pid));
-  for (const { pid, shared } of members) {
-    if (shared && !known.has(pid) && [marker, null].includes(reader.marker(pid)))
-      markProcess(pid, sparedMarker(marker));
+  for (const { pid, shared, inHost } of members) {
+    if (!shared || known.has(pid)) continue;
+    const carried = reader.marker(pid);
+    // An adopted run's server may be from before its marker. A harness's is known without one.
+    if (carried === marker || (carried === null && !inHost)) markProcess(pid, sparedMarker(marker));
   }
 }

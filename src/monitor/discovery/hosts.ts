@@ -83,9 +83,8 @@ export class Hosts {
     this.findClients(chains, now);
   }
 
-  noteOwners(owners: Map<number, string>): void {
-    for (const client of this.clients)
-      if (client.endedAt === undefined) client.run = owners.get(client.pid) ?? client.run;
+  noteRuns(runOf: (client: Identity) => string | undefined): void {
+    for (const client of this.clients) if (client.endedAt === undefined) client.run = runOf(client) ?? client.run;
   }
 
   private processOf(chain: Chain, now: Moment): HarnessProcess {

@@ -61,8 +61,11 @@ export class HostedRuns {
   async verify(run: LiveRun): Promise<void> {
     const asked = this.asked.get(run) ?? new Map<string, Promise<void>>();
     this.asked.set(run, asked);
-    const answers = this.placing.doubts
-      .filter(({ runs }) => runs.includes(run.record.id))
+    const { doubts } = this.placing;
+    // A client that turns out to be this run's must then be told from the other sessions in its folder.
+    const folders = doubts.filter(({ runs }) => runs.includes(run.record.id)).map(({ session }) => session.cwd);
+    const answers = doubts
+      .filter(({ session }) => folders.includes(session.cwd))
       .map(({ session: { id, ref } }) => {
         const key = sessionKey(ref.harness, id);
         const clients = this.hosts.clients.filter(

@@ -1,6 +1,7 @@
 // The live runs: those that controllers have recorded, and the harnesses found outside them.
 import { dirname } from 'node:path';
 import type { Moment } from '../../core/model/deadline';
+import { type Identity, isSame } from '../../core/model/identity';
 import type { RunRecord } from '../../core/model/record';
 import type { Change } from '../../core/model/change';
 import type { Settings } from '../../core/model/settings';
@@ -202,7 +203,9 @@ export class Runs {
   /** Ties sessions to the clients that have just been found, and makes runs of those that none holds. */
   private discoverSessions(scene: Scene, settings: Settings): void {
     const { hosts, placement } = this.hosted;
-    hosts.noteOwners(scene.owners);
+    // A client that has joined its session's run is a member of that one too.
+    const ownRun = (client: Identity) => scene.records.find(({ top, end }) => !end && isSame(top, client))?.id;
+    hosts.noteRuns((client) => ownRun(client) ?? scene.owners.get(client.pid));
     const { unplaced, changed } = this.hosted.place([...this.live.values()], scene.now);
     const wanted = unplaced.filter(({ placed }) => mayDiscover(placed.session.cwd, settings.discoverIn));
     for (const { placed, since } of wanted) {
