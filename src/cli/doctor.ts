@@ -12,7 +12,7 @@ import { readTraffic } from '../system/sockets';
 import { ask } from './ask';
 import { print, table } from './output';
 
-type Row = [verdict: 'yes' | 'no' | '-', what: string, detail: string];
+type Row = [answer: 'yes' | 'no' | '-', what: string, detail: string];
 
 /** Tries each source of evidence. What is missing is a fact about the machine, so it always exits 0. */
 export async function doctor(): Promise<number> {
@@ -29,6 +29,7 @@ export async function doctor(): Promise<number> {
   };
   const watching = ask((monitor) => monitor.request('watch', { folders: [], traces: [], window: false }));
   const runs = (await watching.catch(() => null))?.runs ?? [];
+  const servers = await ask((monitor) => monitor.request('servers', {})).catch(() => []);
   const { problems } = readConfig();
   const foreign = liveIds().length - liveRecords().length;
   const source = HAS_PROC ? '/proc' : process.platform === 'win32' ? 'PowerShell, and stops are forced' : 'ps';
@@ -70,6 +71,14 @@ export async function doctor(): Promise<number> {
         ...(unreadable ? ['it keeps no transcript that can be read'] : faults),
       ];
       return [faults.length > 0 ? 'no' : path || own.length > 0 ? 'yes' : '-', name, facts.join('; ')];
+    }),
+    ...DESCRIPTORS.flatMap(({ name, host }): Row[] => {
+      const own = servers.filter(({ harness }) => harness === name);
+      const facts = own.map(({ pid, sessions, working, problem }) => {
+        return `pid ${pid} has ${count(sessions, 'session')}, ${working} at work${problem ? `, but ${problem}` : ''}`;
+      });
+      const answer = own.some(({ problem }) => problem) ? 'no' : own.length > 0 ? 'yes' : '-';
+      return host ? [[answer, `${name} server`, [facts.join('; ') || 'none is running', host.known].join('; ')]] : [];
     }),
   ];
   if (foreign > 0)

@@ -4,6 +4,7 @@ import { version } from '../../package.json';
 import { EXIT } from '../core/model/ending';
 import { LIMIT_NAMES } from '../core/model/limits';
 import { addLaunchOptions } from './launch-options';
+import type { HistoryFlags } from './queries';
 
 const RUN = 'an id, a unique prefix of one, a name, or pid:N';
 
@@ -39,7 +40,8 @@ export async function runProgram(): Promise<number> {
   json(program.command('history'))
     .description('List ended runs, newest first')
     .option('--limit <count>', 'How many', '50')
-    .action(does(async (flags: { json?: boolean; limit: string }) => (await queries()).history(flags)));
+    .option('--since <time>', 'Only those that ended in the last 12h or since a date, with their totals')
+    .action(does(async (flags: HistoryFlags) => (await queries()).history(flags)));
   json(program.command('show'))
     .description("Print one run's report")
     .argument('<run>', RUN)

@@ -41,6 +41,8 @@ export interface Descriptor {
 
 /** The first rule that fits, in this order, gives a command line its role. */
 export interface HostRules {
+  /** For `doctor`: what works in the server, how a session is ended there, and the version that this was tried with. */
+  known: string;
   /** A server that only its parent talks to. */
   privateServer?: ArgumentRule;
   /** A server that any client may use, whoever started it. */

@@ -34,6 +34,8 @@ export const REQUESTS = {
   control: z.object({ record: z.looseObject({ format: z.number() }) }),
   /** Answers once every controller has been told of its run's sessions in shared servers, as they are now. */
   placeSessions: z.object({}),
+  /** The shared servers that are running. */
+  servers: z.object({}),
 };
 
 export interface Snapshot {
@@ -60,6 +62,7 @@ export interface Results {
   processes: (RunProcess & { cwd: string | null })[];
   control: null;
   placeSessions: null;
+  servers: { harness: string; pid: number; sessions: number; working: number; problem: string | null }[];
 }
 
 export type Method = keyof typeof REQUESTS;

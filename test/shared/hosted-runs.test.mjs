@@ -97,6 +97,7 @@ describe('runs in shared servers', () => {
         [stuck.state, /Could not stop/.test(stuck.notes[0]), /suspended/.test(other.notes[0])],
         ['stopping', true, true],
       );
+      assert.match(await box.ok(['doctor']), /no +\w+ server +pid \d+ has 2 sessions, 2 at work, but it is suspended/);
       signal(pid, 'SIGCONT');
       assert.deepEqual((await box.ended(a.id)).end.unstopped, []);
       await onlyEnded('a', 'b');

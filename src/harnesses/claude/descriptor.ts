@@ -15,6 +15,7 @@ export const claude: Descriptor = {
   marks: { pid: 'CLAUDE_PID', session: 'CLAUDE_CODE_SESSION_ID' },
   waitingTools: /^(ScheduleWakeup|(Task|Bash|Agent)Output(Tool)?)$/i,
   host: {
+    known: '--bg and /bg work in a daemon, where `claude stop` ends a session (tried with 2.1.358)',
     server: { first: /^daemon$/, unless: /^daemon (status|logs|stop|install|uninstall)/ },
     errand: { first: /^(daemon|agents|logs|stop|kill|rm|respawn)$/ },
     part: { any: /^--bg-(pty-host|spare)$/ },

@@ -14,6 +14,7 @@ export const codex: Descriptor = {
   marks: { session: 'CODEX_THREAD_ID' },
   asksUnseen: true,
   host: {
+    known: 'the TUI works in a daemon, which ends a session when asked on its socket (tried with 0.177.4)',
     privateServer: { any: /^app-server$/, unless: /--listen[ =](?!stdio)|app-server (daemon|proxy|generate-)/ },
     server: { any: /^app-server$/, unless: /app-server (daemon|proxy|generate-)/ },
     errand: {

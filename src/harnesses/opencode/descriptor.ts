@@ -15,6 +15,7 @@ export const opencode: Descriptor = {
   asksUnseen: true,
   matchedByFolder: true,
   host: {
+    known: '`serve`, and the service of version 2, end a session when asked on loopback (tried with 1.19.5 and 2.2.5)',
     privateServer: { any: /^--stdio$/ },
     server: { first: /^(serve|web)$/ },
     errand: { first: /^(service|api|reload|pair)$/ },

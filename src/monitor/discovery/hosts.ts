@@ -12,6 +12,7 @@ import type { Candidate, Discovery } from './discovery';
 
 export interface Server {
   harness: Descriptor;
+  pid: number;
   cwd: string | null;
   /** Only its parent talks to it, and that holds every session in it. */
   private: boolean;
@@ -116,6 +117,7 @@ export class Hosts {
       const answered = known.answered || !pending;
       this.watched.set(key, {
         ...known,
+        pid: chain.head.info.pid,
         sessions: failure ? known.sessions : sessions,
         pending,
         failure,

@@ -17,6 +17,7 @@ import { readTimeline } from '../../store/timeline';
 import { moment } from '../../system/clock';
 import { attempt, realPath } from '../../system/files';
 import { changeLimits, changeTtl, closedRun, retryRequest, stopRun } from '../control/actions';
+import type { Server } from '../discovery/hosts';
 import type { Client } from './client';
 import { Root } from '../observe/loops';
 import type { Monitor } from './monitor';
@@ -74,6 +75,10 @@ export function answerer(
       return null;
     },
     processes: () => listAttachable(client()),
+    async servers() {
+      await monitor.catchUp();
+      return monitor.runs.hosted.hosts.servers.map(viewServer);
+    },
     async placeSessions() {
       await monitor.placeSessions();
       return null;
@@ -96,6 +101,17 @@ export function answerer(
     const handle = handlers[method as Method] as (params: unknown) => unknown;
     return handle(REQUESTS[method as Method].parse(params));
   };
+}
+
+function viewServer({ harness, pid, sessions, frozen, failure }: Server): Results['servers'][number] {
+  const unreachable = sessions.find(({ cannotEnd }) => cannotEnd)?.cannotEnd;
+  const problem = failure
+    ? `${failure.path} cannot be read, as ${failure.why}`
+    : frozen
+      ? 'it is suspended'
+      : unreachable;
+  const working = sessions.filter((session) => session.working).length;
+  return { harness: harness.name, pid, sessions: sessions.length, working, problem: problem ?? null };
 }
 
 function report(monitor: Monitor, target: Target): ReportedRun {
