@@ -59,6 +59,8 @@ export interface Located {
   sessions: LocatedSession[];
   /** What the harness says of itself apart from its transcripts. It is the same object until that changes. */
   status?: Event;
+  /** It takes one prompt and exits, although its arguments do not show that. */
+  headless?: boolean;
   /** An answer is on its way, and the locator should be asked again at once. */
   pending?: boolean;
   /** Why its sessions cannot be looked for. */

@@ -35,6 +35,8 @@ export interface Descriptor {
   asksUnseen?: true;
   /** Its sessions are matched by folder and time, so two in one folder cannot be told apart. */
   matchedByFolder?: true;
+  /** It retitles itself as it starts, after which its arguments cannot be read. */
+  hidesArguments?: true;
   /** Its work can be in a server that several sessions share. Its folder then has a `host.ts`. */
   host?: HostRules;
 }

@@ -22,7 +22,8 @@ export function recognise(argv: string[], name = ''): { harness: Descriptor; arg
   }
   const program = argv[at] ?? '';
   // A package's entry point is known by its package.
-  const stem = /@[\w-]+[/\\]([\w-]+)[/\\](?:dist[/\\])?(?:cli|index)\.[cm]?js$/.exec(program)?.[1] ?? stemOf(program);
+  const stem =
+    /@[\w-]+[/\\]([\w-]+)[/\\](?:(?:dist|bundle)[/\\])*(?:cli|index)\.[cm]?js$/.exec(program)?.[1] ?? stemOf(program);
   const harness = DESCRIPTORS.find(({ programs }) => programs.test(stem) || programs.test(stemOf(name)));
   const args = argv.slice(at + 1);
   return harness && !fitsRule(harness.chores, args) && !INFORMATIONAL.test(args[0] ?? '') ? { harness, args } : null;

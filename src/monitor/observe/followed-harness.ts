@@ -25,7 +25,7 @@ export class FollowedHarness extends Follower {
     const { info, harness, args } = chain.head;
     const process = processOf(chain, now);
     const { startedAt } = process;
-    const slack = fitsRule(harness.resuming, args) ? 0 : CLOCK_SLACK;
+    const slack = harness.hidesArguments || fitsRule(harness.resuming, args) ? 0 : CLOCK_SLACK;
     const since = Math.max(startedAt - slack, Math.min(notBefore, startedAt));
     super(harness, { harness: harness.name, scope: `${info.pid}:${info.start}`, startedAt, since }, chain.nested);
     this.process = process;
@@ -69,7 +69,7 @@ export class FollowedHarness extends Follower {
 
   override sample(): SampledHarness {
     const pids = this.goneAt === null ? this.process.chain.map(({ pid }) => pid) : [];
-    return { ...super.sample(), pids, headless: this.headless, client: this.client };
+    return { ...super.sample(), pids, headless: this.headless || !!this.located.headless, client: this.client };
   }
 
   override setBack(ms: number): void {
