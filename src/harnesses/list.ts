@@ -2,5 +2,6 @@
 export { buzzAcp } from './buzz-acp/descriptor';
 export { claude } from './claude/descriptor';
 export { codex } from './codex/descriptor';
+export { copilot } from './copilot/descriptor';
 export { gemini } from './gemini/descriptor';
 export { opencode } from './opencode/descriptor';

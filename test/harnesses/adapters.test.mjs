@@ -28,6 +28,7 @@ describe('adapters', () => {
   for (const [format, cacheWrite] of [
     ['claude', 40],
     ['codex', 0],
+    ['copilot', 40],
     ['gemini', 0],
     ['opencode', 40],
   ]) {
@@ -115,6 +116,42 @@ describe('adapters', () => {
     assert.deepEqual([kinds(check(writes(''))), kinds(check(writes('y')))], [[], ['looping']]);
   });
 
+  describe('of Copilot CLI', () => {
+    const row = (type, data = {}, agentId) => ({ type, data, agentId, timestamp: new Date(T).toISOString() });
+    const call = (toolCallId, toolName) => row('tool.execution_start', { toolCallId, toolName });
+    const done = (toolCallId) => row('tool.execution_complete', { toolCallId });
+    const stateOf = (...rows) => check([row('user.message'), ...rows]).state;
+
+    it('needs you until the question is answered, whatever else goes on', () => {
+      const asked = [call('a', 'ask_user'), call('b', 'bash'), done('b')];
+      assert.deepEqual([stateOf(...asked), stateOf(...asked, done('a'))], ['needs-you', 'model']);
+    });
+
+    it('needs you for an approval that is written ahead of its call', () => {
+      const late = [row('assistant.turn_start'), row('assistant.message', { toolRequests: [{}] }), call('a', 'bash')];
+      assert.equal(stateOf(row('permission.requested', { requestId: 'r' }), ...late), 'needs-you');
+    });
+
+    it('ends at Esc a subagent that is waited for, and not one in the background', () => {
+      const started = [call('a', 'task'), row('subagent.started', { toolCallId: 'a' }, 'agent')];
+      assert.deepEqual(
+        [stateOf(...started, row('abort')), stateOf(...started, done('a'), row('abort'))],
+        ['idle', 'tool'],
+      );
+    });
+
+    it("takes an older version's input from its totals, whether or not they start again at a resume", () => {
+      const run = (inputTokens, outputTokens) => [
+        row('assistant.message', { model: 'm', outputTokens: 5 }),
+        row('session.shutdown', { modelMetrics: { m: { usage: { inputTokens, outputTokens } } } }),
+      ];
+      for (const second of [run(300, 10), run(200, 5)]) {
+        const { input, output } = check([...run(100, 5), ...second]).tokens;
+        assert.deepEqual([input, output], [300, 10]);
+      }
+    });
+  });
+
   it('reads events however they are spelt, and names a bad one', () => {
     const result = check([
       { Type: 'TURN_START', at: '2027-01-02 00:00:00Z' },
@@ -194,6 +231,7 @@ describe('recognising a harness', () => {
       'node /usr/lib/node_modules/@anthropic-ai/claude-code/cli.js': 'claude',
       'node /usr/lib/node_modules/@openai/codex/bin/codex.js exec': 'codex',
       'node --max-old-space-size=9 /usr/bin/gemini': 'gemini',
+      'node /usr/bin/copilot -p x': 'copilot',
       '/opt/opencode.exe run': 'opencode',
       'buzz-acp --key x': 'buzz-acp',
     };
@@ -209,6 +247,7 @@ describe('recognising a harness', () => {
       'claude-monitor',
       'claude --version',
       'codex login',
+      'copilot svc deploy',
     ]) {
       assert.equal(nameOf(line), null, line);
     }

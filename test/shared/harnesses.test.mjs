@@ -11,6 +11,7 @@ const A_SECOND = 'ping:1';
 const RESUMES = {
   claude: 'exec "$@" --resume "$SESSION"',
   codex: 'exec "${@:1:$#-1}" resume "$SESSION" again',
+  copilot: 'exec "$@" "$SESSION"',
   gemini: 'exec "$@" --resume "$SESSION"',
   opencode: 'exec "$@" -s "$SESSION"',
 };
