@@ -5,3 +5,4 @@ export { codex } from './codex/descriptor';
 export { copilot } from './copilot/descriptor';
 export { gemini } from './gemini/descriptor';
 export { opencode } from './opencode/descriptor';
+export { pi } from './pi/descriptor';

@@ -31,6 +31,7 @@ describe('adapters', () => {
     ['copilot', 40],
     ['gemini', 0],
     ['opencode', 40],
+    ['pi', 40],
   ]) {
     it(`reads a recorded turn of ${format}`, () => {
       const { file, ...result } = check(fixture(format));
@@ -152,6 +153,13 @@ describe('adapters', () => {
     });
   });
 
+  it("ends pi's turn at an error, unless it takes the error back to try again", () => {
+    const row = (id, message) => ({ type: 'message', id, timestamp: new Date(T).toISOString(), message });
+    const failed = [row('a', { role: 'user' }), row('b', { role: 'assistant', content: [], stopReason: 'error' })];
+    const takenBack = { type: 'context_edit', targetId: 'b', replacement: null };
+    assert.deepEqual([check(failed).state, check([...failed, takenBack]).state], ['idle', 'model']);
+  });
+
   it('reads events however they are spelt, and names a bad one', () => {
     const result = check([
       { Type: 'TURN_START', at: '2027-01-02 00:00:00Z' },
@@ -233,6 +241,8 @@ describe('recognising a harness', () => {
       'node --max-old-space-size=9 /usr/bin/gemini': 'gemini',
       'node /usr/bin/copilot -p x': 'copilot',
       '/opt/opencode.exe run': 'opencode',
+      'node /lib/@earendil-works/pi-coding-agent/dist/bundle/cli.js': 'pi',
+      pi: 'pi',
       'buzz-acp --key x': 'buzz-acp',
     };
     assert.deepEqual(Object.keys(commands).map(nameOf), Object.values(commands));
@@ -247,6 +257,7 @@ describe('recognising a harness', () => {
       'claude-monitor',
       'claude --version',
       'codex login',
+      'pi 1000',
       'copilot svc deploy',
     ]) {
       assert.equal(nameOf(line), null, line);

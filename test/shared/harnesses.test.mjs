@@ -14,6 +14,7 @@ const RESUMES = {
   copilot: 'exec "$@" "$SESSION"',
   gemini: 'exec "$@" --resume "$SESSION"',
   opencode: 'exec "$@" -s "$SESSION"',
+  pi: 'exec "$@" --session "$SESSION"',
 };
 
 for (const harness of HARNESSES) {

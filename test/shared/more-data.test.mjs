@@ -11,7 +11,6 @@ describe('more shared data', () => {
   const box = useSandbox();
 
   for (const { file, outputTokens } of JSON.parse(fs.readFileSync(data('expected.json'), 'utf8'))) {
-    if (!file.startsWith('copilot/')) continue;
     it(`counts ${file}, and raises nothing`, async () => {
       const [{ format, alerts, skippedLines, tokens }] = await box.json('check', data(file));
       assert.deepEqual([format, alerts, skippedLines, tokens.output], [file.split('/')[0], [], 0, outputTokens]);

@@ -5,7 +5,7 @@ import { CLI, NODE } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 
 export const SHARED = fileURLToPath(new URL('../../../shared', import.meta.url));
-export const HARNESSES = ['claude', 'codex', 'copilot', 'gemini', 'opencode'];
+export const HARNESSES = ['claude', 'codex', 'copilot', 'gemini', 'opencode', 'pi'];
 
 /** Gives `command(harness, runOptions)`: under `run` if there are options, and bare if not. */
 export async function startMock(box, steps, { tls = false } = {}) {
