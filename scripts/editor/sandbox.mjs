@@ -24,7 +24,8 @@ const QUIET_EDITOR = {
 };
 
 /** What leads to the user's own agents, editor or runs. */
-const OUTSIDE = /^(STALLWATCH_|XDG_(CONFIG|DATA|STATE|CACHE)_|VSCODE_|ELECTRON_|CLAUDE|CODEX_|GEMINI_|OPENCODE_|npm_)/;
+const OUTSIDE =
+  /^(STALLWATCH_|XDG_(CONFIG|DATA|STATE|CACHE)_|VSCODE_|ELECTRON_|CLAUDE|CODEX_|GEMINI_|OPENCODE_|COPILOT_|PI_|npm_)/;
 
 export class Sandbox {
   /** Given the root of a sandbox that another process made, it works in that. */

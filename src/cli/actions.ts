@@ -6,14 +6,25 @@ import { describeEnd, describeProcess } from '../core/present/wording';
 import { ask } from './ask';
 import { line, print } from './output';
 
-export async function stop(
-  wanted: string,
-  { now, afterTurn }: { now?: boolean; afterTurn?: boolean },
-): Promise<number> {
+export interface StopFlags {
+  now?: boolean;
+  afterTurn?: boolean;
+  cancel?: boolean;
+}
+
+export async function stop(wanted: string, { now, afterTurn, cancel }: StopFlags): Promise<number> {
   const when = now ? 'now' : afterTurn ? 'after-turn' : 'gracefully';
-  const run = await ask((monitor) => monitor.request('stop', { run: wanted, when }));
-  const ending = run.end ? describeEnd(run.end) : 'stopped';
-  const text = run.end?.reason === 'stopped' ? ending : `${ending}; nothing of it is left running`;
+  const run = await ask((monitor) =>
+    cancel ? monitor.request('cancelStop', { run: wanted }) : monitor.request('stop', { run: wanted, when }),
+  );
+  if (!run.end) {
+    const goesOn = `The stop of ${run.name} (${run.id}) was cancelled, and it goes on.`;
+    if (!cancel) throw new UserError(goesOn);
+    await print(line(goesOn));
+    return 0;
+  }
+  const ending = describeEnd(run.end);
+  const text = run.end.reason === 'stopped' ? ending : `${ending}; nothing of it is left running`;
   const forced = process.platform === 'win32' ? ['On Windows every stop is forced.'] : [];
   const spared = run.leftovers.map(
     (left) => `${describeProcess(left, Date.now())}. To stop it too: stallwatch stop pid:${left.pid}`,

@@ -4,6 +4,7 @@ import { version } from '../../package.json';
 import { EXIT } from '../core/model/ending';
 import { LIMIT_NAMES } from '../core/model/limits';
 import { addLaunchOptions } from './launch-options';
+import type { StopFlags } from './actions';
 import type { HistoryFlags } from './queries';
 
 const RUN = 'an id, a unique prefix of one, a name, or pid:N';
@@ -52,9 +53,8 @@ export async function runProgram(): Promise<number> {
     .argument('<run>', RUN)
     .option('--now', 'Skip the grace')
     .addOption(new Option('--after-turn', 'Wait for the turn and its live work to end').conflicts('now'))
-    .action(
-      does(async (id: string, flags: { now?: boolean; afterTurn?: boolean }) => (await actions()).stop(id, flags)),
-    );
+    .addOption(new Option('--cancel', 'Withdraw a stop after the turn').conflicts(['now', 'afterTurn']))
+    .action(does(async (id: string, flags: StopFlags) => (await actions()).stop(id, flags)));
   program
     .command('ttl')
     .description("Set (1h), extend (+15m) or remove (off) a run's deadline")

@@ -223,6 +223,9 @@ export class Controller {
       case 'stop-after-turn':
         this.held.update({ afterTurn: this.record.afterTurn ?? Date.now() });
         return null;
+      case 'cancel-stop':
+        this.held.update({ afterTurn: null });
+        return null;
       case 'ttl':
         if (stopping || this.swept) throw new UserError('The run is already being stopped.');
         this.setDeadline(withinOuterRun(this.record, changeDeadline(deadline, order.change, moment())));

@@ -1,4 +1,5 @@
 // What can be done to a run, and when. The manifest's commands and menus, the pickers and the notifications all follow this table.
+import { isLoopId } from '../core/model/loop-id';
 import type { Run } from '../core/model/run';
 import { concernOf, pendingDeadline, type Outlook } from './scene';
 
@@ -16,7 +17,7 @@ interface RunAction {
   fits: (run: Run, scene: Outlook) => boolean;
 }
 
-const isLive = (run: Run) => !run.end && run.pid !== null;
+const isLive = (run: Run) => !run.end && !isLoopId(run.id);
 const hasProcesses = (run: Run) => isLive(run) || run.leftovers.some((process) => !process.shared);
 
 /** Each is the command `stallwatch.<key>`, which takes a run's id, or asks for the run. */
@@ -45,7 +46,19 @@ export const RUN_ACTIONS = {
     button: 'always',
     fits: hasProcesses,
   },
-  stopAfterTurn: { title: 'Stop After This Turn', icon: 'debug-pause', group: 'stop', fits: isLive },
+  stopAfterTurn: {
+    title: 'Stop After This Turn',
+    icon: 'debug-pause',
+    group: 'stop',
+    fits: (run) => isLive(run) && !run.stopAfterTurn,
+  },
+  cancelStop: {
+    title: 'Cancel Stop',
+    fullTitle: 'Cancel Stop After This Turn',
+    icon: 'discard',
+    group: 'stop',
+    fits: (run) => !!run.stopAfterTurn,
+  },
   stopNow: {
     title: 'Stop Now',
     fullTitle: 'Stop Now, Without Grace',

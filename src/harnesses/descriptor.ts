@@ -26,7 +26,12 @@ export interface Descriptor {
   /** How long it needs between TERM and KILL, where the default is too short. */
   grace?: number;
   /** The variables in which it gives its tools its own pid and their session's id. `isMark` must know each. */
-  marks?: { pid?: string; session?: string };
+  marks?: {
+    pid?: string;
+    session?: string;
+    /** One that says only that a process is some such harness's tool. */
+    flag?: string;
+  };
   /** Its tools that only wait, so that repeating one is no loop. */
   waitingTools?: RegExp;
   /** It keeps no transcript, and so has no adapter. */

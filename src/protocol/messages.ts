@@ -23,6 +23,8 @@ export const REQUESTS = {
   report: z.object({ run }),
   /** Answers when the stop is verified, and fails with the survivors' names if it is not. */
   stop: z.object({ run, when: z.enum(['gracefully', 'now', 'after-turn']) }),
+  /** Withdraws a stop after the turn, whose request then answers with the run still live. */
+  cancelStop: z.object({ run }),
   ttl: z.object({ run, change: deadlineChange }),
   /** Changes any limits that need no relay. 0 turns one off. */
   limit: z.object({ run, changes: limitsSchema }),
@@ -55,6 +57,7 @@ export interface Results {
   history: { runs: Run[]; problems: string[] };
   report: ReportedRun;
   stop: Run;
+  cancelStop: Run;
   ttl: Run;
   limit: Run;
   retry: Run;

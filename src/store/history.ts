@@ -4,7 +4,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Account, newAccount } from '../core/model/account';
 import { messageOf } from '../core/model/errors';
-import { isLoopId } from '../core/model/loop';
+import { isLoopId } from '../core/model/loop-id';
 import type { RunRecord } from '../core/model/record';
 import type { Run } from '../core/model/run';
 import type { Settings } from '../core/model/settings';
@@ -99,8 +99,8 @@ function aliveMembers(record: RunRecord, account: Account) {
 /** The ids of the runs that have ended since a time, newest first, those that still have leftovers included. */
 export function endedIds(since = -Infinity): string[] {
   const open = liveIds().flatMap((id) => {
-    const endedAt = attempt(() => readRecord(id))?.end?.at;
-    return endedAt === undefined ? [] : { id, endedAt };
+    const { end, origin } = attempt(() => readRecord(id)) ?? {};
+    return end && origin !== 'cleanup' ? { id, endedAt: end.at } : [];
   });
   const entries = [...open, ...listClosed()].filter(({ endedAt }) => endedAt >= since);
   return [...new Set(entries.sort((a, b) => b.endedAt - a.endedAt).map(({ id }) => id))];

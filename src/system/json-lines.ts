@@ -23,13 +23,16 @@ const buffer = Buffer.allocUnsafe(2 ** 20);
 
 /** Cuts bytes into JSON rows. A line may arrive in pieces, split anywhere. */
 export class JsonLines {
-  private line = 1;
   private pieces: Buffer[] = [];
-  private length = 0;
+  /** How many bytes of the line in hand have come. */
+  length = 0;
   /** The head of a line that has passed the limit, whose rest is being dropped. */
   private oversize: string | null = null;
 
-  constructor(private readonly sink: RowSink) {}
+  constructor(
+    private readonly sink: RowSink,
+    public line = 1,
+  ) {}
 
   push(chunk: Buffer): void {
     let start = 0;
@@ -136,16 +139,24 @@ export class Tail {
   size = 0;
   /** When the file was last written, or null while it is not there. */
   modifiedAt: number | null = null;
-  private offset = 0;
+  private offset: number;
   /** The last bytes read. If they are no longer in place, the file has been truncated or replaced. */
   private fingerprint = Buffer.alloc(0);
   private lines: JsonLines;
 
+  /** It may begin `from` an earlier `position`. */
   constructor(
     readonly path: string,
     private readonly sink: RowSink & { restart(): void },
+    from = { offset: 0, line: 1 },
   ) {
-    this.lines = new JsonLines(sink);
+    this.offset = from.offset;
+    this.lines = new JsonLines(sink, from.line);
+  }
+
+  /** The beginning of the first line that has not been handed over. */
+  get position(): { offset: number; line: number } {
+    return { offset: this.offset - this.lines.length, line: this.lines.line };
   }
 
   /** Whether there is more to read than the last poll took. */
@@ -176,7 +187,8 @@ export class Tail {
       const readAt = (position: number, length: number) =>
         buffer.subarray(0, readSync(fd, buffer, 0, length, position));
       const { fingerprint } = this;
-      if (!readAt(this.offset - fingerprint.length, fingerprint.length).equals(fingerprint)) this.restart();
+      const kept = readAt(this.offset - fingerprint.length, fingerprint.length).equals(fingerprint);
+      if (!kept || this.size < this.offset) this.restart();
       // Nothing is read past the size that was seen, so that `modifiedAt` is no earlier than any line.
       for (const stop = Math.min(this.size, this.offset + BYTES_A_POLL); this.offset < stop;) {
         const chunk = readAt(this.offset, Math.min(buffer.length, stop - this.offset));

@@ -29,8 +29,7 @@ export function locate(place: Place): 'here' | 'earlier-boot' | 'elsewhere' {
   return place.host === host ? 'earlier-boot' : 'elsewhere';
 }
 
-/** A short name for this place, for file names. */
-export function placeName(): string {
-  const { boot, pidSpace } = here();
+/** A short name for a place, for file names. */
+export function placeName({ boot, pidSpace } = here()): string {
   return `${boot.replace(/\W/g, '').slice(0, 8)}${pidSpace.replace(/\D/g, '').slice(-6)}`;
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { describeIntervention } from '../../src/core/present/fact-words.ts';
+import { describeState } from '../../src/core/present/wording.ts';
 import { aProcess, HARNESS, observe, PROMPT, repeat, START, THE_TOP, usage } from '../support/observed.mjs';
 import { forAll } from '../support/property.mjs';
 
@@ -114,6 +115,24 @@ describe('judging limits', () => {
     assert.deepEqual(orders, [{ kind: 'stop-tool', processes: [{ pid: 200, start: '200' }], at: 70_000 }]);
   });
 
+  it("stops a command that has outlived its call, and not the next call's", () => {
+    const { orders } = observe(
+      [
+        { after: '10s', events: [...PROMPT, CALL], machine: { processes: [THE_TOP, tool(200, 10_020)] } },
+        { after: '30s', events: [{ ...RESULT, lingers: true }] },
+        {
+          after: '5s',
+          events: [{ ...CALL, id: 'b' }],
+          machine: { processes: [THE_TOP, tool(200, 10_020), tool(300, 45_020)] },
+        },
+        { after: '25s' },
+        { after: '6s', machine: { processes: [THE_TOP, tool(300, 45_020)] } },
+      ],
+      { limits: { toolTimeout: '1m' } },
+    );
+    assert.deepEqual(orders, [{ kind: 'stop-tool', processes: [{ pid: 200, start: '200' }], at: 70_000 }]);
+  });
+
   it('resets a request twice, not counting a reset that failed, and then alerts', () => {
     const unanswered = (at) =>
       looked(at, {
@@ -142,6 +161,48 @@ describe('judging limits', () => {
       ],
     );
     assert.match(run.alerts[0].message, /reset 2 times/);
+  });
+});
+
+describe('a stop after the turn', () => {
+  const asked = { after: '1s', record: { afterTurn: START + 1000 } };
+  const END = [{ type: 'turn-end' }];
+  const beside = (...processes) => ({ processes: [THE_TOP, ...processes] });
+
+  it('waits for no daemon', () => {
+    const steps = [
+      { events: PROMPT, machine: beside(tool(200, 0, { ppid: 1 })) },
+      asked,
+      { after: '1s', events: END },
+      { after: '1s' },
+    ];
+    assert.deepEqual(stops(observe(steps)), ['stopped at 3s']);
+  });
+
+  it('waits for a background command, and lets a turn that began meanwhile finish', () => {
+    const steps = [
+      { events: PROMPT, machine: beside(tool(200, 0)) },
+      asked,
+      { after: '1s', events: END },
+      { after: '9s', events: PROMPT },
+      { after: '1s', machine: beside() },
+      { after: '9s' },
+      { after: '1s', events: END },
+      { after: '1s' },
+    ];
+    assert.deepEqual(stops(observe(steps)), ['stopped at 23s']);
+  });
+
+  it('cuts a turn that follows at once as it begins', () => {
+    const next = [...END, { type: 'turn-start', human: false }, { type: 'request-start' }];
+    assert.deepEqual(stops(observe([{ events: PROMPT }, asked, { after: '1s', events: next }])), ['stopped at 2s']);
+  });
+
+  it('shows while it is pending', () => {
+    assert.equal(
+      describeState(observe([{ events: PROMPT }, asked]).run, START + 1000),
+      'model, 1s; stops after this turn',
+    );
   });
 });
 

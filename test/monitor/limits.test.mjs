@@ -124,6 +124,19 @@ import { until } from '../support/until.mjs';
     assert.deepEqual([end.reason, end.turnOpen], ['stopped', false]);
   });
 
+  it('withdraws a stop after the turn, and tells whoever was waiting for it', async () => {
+    const id = await box.detach([], box.fake(`emit('turn-start'); await cue('answer'); emit('turn-end'); stay();`));
+    await box.when(id, ({ state }) => state === 'model');
+    const stopping = box.cli(['stop', '--after-turn', id]);
+    await box.when(id, (run) => run.stopAfterTurn);
+    assert.match(await box.ok(['status']), /stops after this turn/);
+    await box.ok(['stop', '--cancel', id]);
+    assert.match((await stopping).err, /was cancelled/);
+    box.cue('answer');
+    await box.when(id, (run) => run.state === 'idle' && !run.stopAfterTurn);
+    assert.match((await box.cli(['stop', '--cancel', id])).err, /No stop is pending/);
+  });
+
   it('still leaves out a wait for the user after the monitor has been killed', async () => {
     await box.detach(['--name', 'x', '--max-turn-duration', '6s'], box.fake(`mark('up'); stay();`, 'claude'));
     const fake = recordsOf(box, await box.marked('up'));

@@ -1,8 +1,9 @@
 // Each moment of a session belongs to one run.
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import { fakeClaude } from '../support/fake-claude.mjs';
 import { claude } from '../support/rows.mjs';
-import { CLI, isAlive, signal, useSandbox } from '../support/sandbox.mjs';
+import { CLI, isAlive, LINUX, signal, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 
 describe('sessions', () => {
@@ -59,6 +60,27 @@ describe('sessions', () => {
     first.write(...turn());
     await first.is((run) => !run.unreadable && run.tokens.output === 100);
   });
+
+  (LINUX ? it : it.skip)(
+    'gives back the disk of events that it has read, and loses nothing by that at a restart',
+    async () => {
+      const calls = (count) =>
+        `for (let n = 0; n < ${count}; n++) { write('tool-start', { id: n, name: 'Read', input: n }); write('tool-end', { id: n, output: 'x'.repeat(1e5) }); write('usage', { input: 1 }); }`;
+      const open = `const fd = fs.openSync(process.env.STALLWATCH_EVENTS, 'a'); const write = (type, more) => fs.writeSync(fd, JSON.stringify({ type, ...more }) + '\\n');`;
+      const script = `${open} write('turn-start'); write('tool-start', { id: 'long', name: 'Build' }); ${calls(300)} await cue('more'); ${calls(5)} stay();`;
+      const id = await box.detach([], box.fake(script));
+      const { waitingOn } = await box.when(id, (run) => run.tokens.input === 300);
+      await until(
+        () => fs.statSync(`${box.state}/runs/${id}/events.jsonl`).blocks * 512 < 9 * 2 ** 20,
+        'the file to shrink',
+      );
+      await restartMonitor();
+      box.cue('more');
+      const run = await box.when(id, (each) => each.tokens.input >= 305);
+      const reads = run.report.tools.find(({ name }) => name === 'Read').calls;
+      assert.deepEqual([run.tokens.input, run.waitingOn, run.notes, reads], [305, waitingOn, [], 305]);
+    },
+  );
 
   it('counts a closed inner run toward the outer limit after a restart', async () => {
     const spend = box.fake(`emit('turn-start'); emit('usage', { input: 600 }); emit('turn-end');`);

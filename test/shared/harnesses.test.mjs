@@ -17,6 +17,20 @@ const RESUMES = {
   pi: 'exec "$@" --session "$SESSION"',
 };
 
+describe('a command that outlives its call in the real codex', () => {
+  const box = useSandbox();
+
+  it('is stopped at --tool-timeout, and the run goes on', async () => {
+    const call = { cmd: 'echo $$ > tool.mark; exec sleep 300', yield_time_ms: 500 };
+    const mock = await startMock(box, [`call:exec_command:${JSON.stringify(call)}`, 'ping:60']);
+    mock.start('codex', ['--tool-timeout', '3s']);
+    const tool = await box.marked('tool');
+    await box.when('x', (run) => run.state === 'model' && run.report.tools.length > 0);
+    await until(() => !isAlive(tool), 'the command to be stopped');
+    assert.equal((await box.json('show', 'x')).state, 'model');
+  });
+});
+
 for (const harness of HARNESSES) {
   describe(`the real ${harness}`, () => {
     const box = useSandbox();

@@ -51,7 +51,13 @@ export class Story {
 
   /** A tool's process is there, and `busy` or not. */
   process(leaf, busy) {
-    this.signs.tools = { count: 1, running: 1, leaf, lastActiveAt: busy ? this.now : this.signs.tools.lastActiveAt };
+    this.signs.tools = {
+      count: 1,
+      running: 1,
+      attached: 1,
+      leaf,
+      lastActiveAt: busy ? this.now : this.signs.tools.lastActiveAt,
+    };
   }
 
   /** The request's connection is looked at, and has just had a byte or not. */

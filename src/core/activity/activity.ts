@@ -16,6 +16,15 @@ export interface ToolCall {
   waits: boolean;
 }
 
+/** A call that has returned while its command runs on. */
+export interface Lingering {
+  name: string;
+  since: number;
+  until: number;
+  /** Another call was open beside it. */
+  overlapped: boolean;
+}
+
 interface Turn {
   since: number;
   human: boolean;
@@ -50,6 +59,8 @@ export interface Activity extends Paused {
   lastSubagentProgress: number;
   lastUsage: number;
   lastToolEnd: number;
+  /** The latest. */
+  lingering: Lingering[];
   /** When the last turn that a person prompted ended, or the start. */
   attendedUntil: number;
   /** When a main thread last ended a turn. */
@@ -65,6 +76,7 @@ export interface Activity extends Paused {
 export type SpanSink = (span: Span) => void;
 
 const MAX_OPEN_TOOLS = 1000;
+const MAX_LINGERING = 100;
 /** Past this many pairs of session and model, a new model's usage is kept without its name. */
 const MAX_USAGE_LINES = 50_000;
 
@@ -77,6 +89,7 @@ export function newActivity(startedAt: number, usage: Usage[] = []): Activity {
     lastSubagentProgress: -Infinity,
     lastUsage: -Infinity,
     lastToolEnd: -Infinity,
+    lingering: [],
     attendedUntil: startedAt,
     lastTurnEnd: -Infinity,
     retries: 0,
@@ -138,6 +151,7 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
     case 'tool-end': {
       const call = thread.tools.get(event.id);
       if (call) noteCall(thread.repeats, call, event, at);
+      if (call && event.lingers) noteLingering(activity, call, at);
       endTool(activity, thread, event.id, at, event.error, onSpan);
       break;
     }
@@ -244,6 +258,19 @@ function endTool(activity: Activity, thread: Thread, id: string, at: number, err
   thread.tools.delete(id);
   activity.lastToolEnd = Math.max(at, activity.lastToolEnd);
   onSpan?.({ ...span('tool', call.name, call.since, at), ...(error && { error }) });
+}
+
+/** Whether another call has ended since this one began. */
+export function overlapsLast({ lastToolEnd }: Activity, { since }: ToolCall): boolean {
+  return lastToolEnd > since + 100;
+}
+
+function noteLingering(activity: Activity, call: ToolCall, until: number): void {
+  const others = [...activity.threads].some(({ tools }) =>
+    [...tools.values()].some((each) => each !== call && !each.delegates),
+  );
+  const lingering = { name: call.name, since: call.since, until, overlapped: others || overlapsLast(activity, call) };
+  if (activity.lingering.push(lingering) > MAX_LINGERING) activity.lingering.shift();
 }
 
 /** A line that was not read may have been a tool's result. One too large to read nearly always is. */

@@ -8,6 +8,7 @@ export function shiftTimes(activity: Activity, by: number): void {
   shift(activity, 'startedAt', 'lastLife', 'lastProgress', 'lastSubagentProgress', 'lastUsage', 'lastToolEnd');
   shift(activity, 'attendedUntil', 'lastTurnEnd');
   for (const pause of activity.pauses) shift(pause, 'from', 'to');
+  for (const call of activity.lingering) shift(call, 'since', 'until');
   for (const thread of activity.threads) {
     shift(thread, 'lastProgress');
     shift(thread.lastTurn, 'since', 'until');

@@ -111,6 +111,25 @@ export function takeDeparture(fold: Fold, { at, slots, harness, forget }: Depart
   if (forget !== undefined) conversations.counted.delete(forget);
 }
 
+/** Rows of the events format that stand for all that one transcript has said: its usage, and what it has open. */
+export function summarise(
+  { activity, conversations }: Pick<Fold, 'activity' | 'conversations'>,
+  slot: number,
+  session: number,
+): Record<string, unknown>[] {
+  const { turn, request, tools, needsYou } = conversations.bySlot.get(slot)?.threads.get('') ?? {};
+  const usage = [...activity.usage.values()].filter((line) => line.session === session);
+  const rows = [
+    ...usage.map(({ model, tokens }) => ({ type: 'usage', at: Math.max(activity.lastUsage, 0), model, ...tokens })),
+    turn ? { type: 'turn-start', at: turn.since, human: turn.human } : null,
+    request ? { type: 'request-start', at: request.since } : null,
+    ...[...(tools ?? [])].map(([id, { name, since }]) => ({ type: 'tool-start', at: since, id, name })),
+    needsYou ? { type: 'needs-you', at: needsYou.since } : null,
+    turn || activity.lastTurnEnd < activity.startedAt ? null : { type: 'turn-end', at: activity.lastTurnEnd },
+  ];
+  return rows.filter((row) => row !== null);
+}
+
 function spanSink(fold: Fold, slot: number) {
   return (span: Span) => {
     fold.onSpan(span, slot);

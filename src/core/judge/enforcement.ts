@@ -1,5 +1,5 @@
 // Turns the rulings on a run's limits into orders for its controller, and notes each in the timeline.
-import type { Activity, ToolCall } from '../activity/activity';
+import type { Activity, Lingering, ToolCall } from '../activity/activity';
 import { findWait, type Signs } from '../activity/signs';
 import { findRelayed, isStreamKnown, SMALL_SHARE, type Stream } from '../activity/stream';
 import type { Moment } from '../model/deadline';
@@ -11,13 +11,13 @@ import type { RunRecord } from '../model/record';
 import type { Span } from '../model/timeline';
 import type { Finding } from './alerts';
 import type { Happening, Machine } from './observation';
-import { type ProcessTrack, startedApartSince } from './processes';
+import { type ProcessTrack, startedApartBetween, startedApartSince } from './processes';
 import { ruleOnLimits, ruleOnStream } from './rulings';
 
 export interface Enforcement {
   deferrals: Map<string, Span>;
   /** When each call's processes were stopped, on the elapsed clock. */
-  timedOut: WeakMap<ToolCall, number>;
+  timedOut: WeakMap<ToolCall | Lingering, number>;
   /** Since the last progress. `sent` is the size of the request that was last reset. */
   resets: { count: number; progress: number; sent: number; exhausted: boolean };
 }
@@ -117,7 +117,7 @@ function noteDeferrals({ deferrals }: Enforcement, facts: Intervention[], now: n
 
 function timeOutTool(
   { activity, processes, enforcement: { timedOut } }: Subject,
-  { call, action }: { call: ToolCall; action: 'stop-tool' | 'overlap' },
+  { call, action }: { call: ToolCall | Lingering; action: 'stop-tool' | 'overlap' },
   limit: number,
   now: Moment,
   enforced: Enforced,
@@ -126,10 +126,13 @@ function timeOutTool(
   if (now.elapsed - (stoppedAt ?? -Infinity) < TOOL_STOP_TAKES) return;
   const since = Math.max(call.since - CALL_SLACK, Math.min(call.since, activity.lastToolEnd));
   const bornAt = (at: number) => at - now.wall + now.elapsed;
-  const found =
-    action === 'overlap'
-      ? []
+  const own =
+    'until' in call
+      ? startedApartBetween(processes, bornAt(call.since - BIRTH_STEP), bornAt(call.until - BIRTH_STEP))
       : startedApartSince(processes, bornAt(since - BIRTH_STEP), bornAt(call.since + BIRTH_STEP));
+  // Its command has ended, and nothing waits on it.
+  if ('until' in call && own.length === 0) return void activity.lingering.splice(activity.lingering.indexOf(call), 1);
+  const found = action === 'overlap' ? [] : own;
   if (found.length === 0) {
     const because = action === 'overlap' ? 'overlaps' : stoppedAt === undefined ? 'no-process' : 'unheeded';
     enforced.findings.push({ kind: 'quiet-tool', fact: { is: 'tool-overdue', tool: call.name, limit, because } });

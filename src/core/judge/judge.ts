@@ -188,7 +188,7 @@ function raiseAlerts(
 ): void {
   const { activity, signs, alerts } = dossier;
   if (record.end) {
-    const found = findLeftoversAlert(machine?.processes ?? [], record.end.at);
+    const found = findLeftoversAlert(machine ? [...machine.processes, ...machine.strays] : [], record.end.at);
     return reconcileAlerts(
       alerts,
       found ? [found] : [],

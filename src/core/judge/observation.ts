@@ -45,6 +45,8 @@ export interface Departure {
 export interface Machine {
   /** The run's processes that are alive, shared ones too. */
   processes: SampledProcess[];
+  /** What is only likely to be its leftovers. */
+  strays: { name: string; pid: number }[];
   topIsShell: boolean;
   /** Those that are not another's tool, and those that have only just gone. */
   harnesses: SampledHarness[];
@@ -83,6 +85,8 @@ export interface SampledProcess extends Identity {
   cpuMs: number;
   rssBytes: number;
   shared: boolean;
+  /** Its parent is a harness's shared server, or a part of one. */
+  underHost: boolean;
   /** Bytes read and written so far, and in how many reads. Null if they cannot be seen, or need not be. */
   io: { read: number; written: number; reads?: number } | null;
 }

@@ -53,7 +53,7 @@ const MCP_CALL = /^mcp_|__/;
 
 export function newProcessTrack(): ProcessTrack {
   return {
-    tools: { count: 0, running: 0, leaf: null, lastActiveAt: -Infinity },
+    tools: { count: 0, running: 0, attached: 0, leaf: null, lastActiveAt: -Infinity },
     stopped: null,
     children: 0,
     harnessCpuPercent: 0,
@@ -106,12 +106,13 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
   track.tools = {
     count: tools.length,
     running: tools.filter((tool) => !tool.stopped).length,
+    attached: countAttached(tools, members, top),
     leaf: findLeaf(awaited)?.name ?? null,
     lastActiveAt: moved ? now.wall : track.tools.lastActiveAt,
   };
   // Where a server's tools cannot be told apart, an open call is taken to be at work.
   if (calls.length > 0 && machine.harnesses.some(({ server }) => server?.toolsSeen === false)) {
-    track.tools = { count: 1, running: 1, leaf: null, lastActiveAt: now.wall };
+    track.tools = { count: 1, running: 1, attached: 1, leaf: null, lastActiveAt: now.wall };
   }
   track.serverPids = machine.harnesses.flatMap(({ server }) => server?.pid ?? []);
   track.children = members.length - (top ? 1 : 0);
@@ -129,6 +130,20 @@ export function startedApartSince({ apart }: ProcessTrack, born: number, sure: n
   const certain = beganSince(sure);
   const last = Math.max(...[...beganSince(born)].filter((sid) => !certain.has(sid)));
   return apart.filter(({ sid }) => certain.has(sid) || sid === last).map(({ process }) => process);
+}
+
+/** The tool processes whose sids began between two times. */
+export function startedApartBetween(track: ProcessTrack, from: number, to: number): SampledProcess[] {
+  const later = new Set(startedApartSince(track, to, to));
+  return startedApartSince(track, from, from).filter((process) => !later.has(process));
+}
+
+/** A daemon's parent has gone, so nothing leads from it up to the top process, or to a shared server. */
+function countAttached(tools: SampledProcess[], members: SampledProcess[], top: SampledProcess | undefined): number {
+  const attached = new Set(members.filter((member) => member === top || member.underHost).map(({ pid }) => pid));
+  for (const { pid, ppid } of members.toSorted((a, b) => a.born - b.born || a.pid - b.pid))
+    if (attached.has(ppid)) attached.add(pid);
+  return tools.filter(({ pid, stopped }) => attached.has(pid) && !stopped).length;
 }
 
 /** Takes each process's counters, and gives those that have moved. I/O counts only for `watched`. */

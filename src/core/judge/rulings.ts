@@ -1,6 +1,6 @@
 // Decides which of the user's limits has expired. The TTL is the controller's own, and is not here.
 import { activeTime } from '../activity/active-time';
-import type { Activity, ToolCall } from '../activity/activity';
+import { type Activity, type Lingering, overlapsLast, type ToolCall } from '../activity/activity';
 import { ceilingOf, type LimitName, type Limits, type StreamLimit } from '../model/limits';
 import type { Intervention } from '../model/facts';
 import type { EndReason } from '../model/record';
@@ -21,7 +21,7 @@ export type Ruling =
   | { action: 'defer'; by: Intervention }
   /** It would be a stop, but whether an open request is receiving has yet to be seen. */
   | { action: 'look' }
-  | { action: 'stop-tool' | 'overlap'; call: ToolCall };
+  | { action: 'stop-tool' | 'overlap'; call: ToolCall | Lingering };
 
 export interface LimitCase {
   activity: Activity;
@@ -41,6 +41,7 @@ const SHORTEST_PAUSE = 2500;
 const AFTER_TURN_PAUSE = 30_000;
 /** Some harnesses' turns seem to end a moment before they call a tool. */
 const TURN_SETTLES = 300;
+const TURN_BEGINS = 2000;
 
 export function ruleOnLimits(evidence: LimitCase): Ruling[] {
   const { activity, signs, limits, now } = evidence;
@@ -48,7 +49,7 @@ export function ruleOnLimits(evidence: LimitCase): Ruling[] {
   if (limits.maxTokens && spentTokens(activity.tokens) + evidence.spentInside >= limits.maxTokens)
     return [{ action: 'stop', reason: 'tokens', limit: limits.maxTokens }];
   if (findWait(activity, signs, now)) return [];
-  return [turn, idle, inactivity, afterTurn, tool].flatMap((rule) => rule(evidence) ?? []);
+  return [turn, idle, inactivity, afterTurn, tool, lingeringTools].flatMap((rule) => rule(evidence) ?? []);
 }
 
 function turn({ activity, signs, limits: { maxTurnDuration: limit }, now }: LimitCase): Ruling | null {
@@ -81,12 +82,17 @@ function inactivity(evidence: LimitCase): Ruling | null {
 }
 
 function afterTurn(evidence: LimitCase): Ruling | null {
-  const { activity, afterTurn: asked, now } = evidence;
-  if (asked === null || evidence.signs.transcript === 'silent') return null;
-  const open = openThreads(activity).filter((thread) => thread.subagent === null);
-  if (open.some((thread) => (thread.turn?.since ?? 0) <= asked)) return null;
-  if (open.length === 0 && now - activity.lastTurnEnd < TURN_SETTLES) return null;
-  return unlessLive(evidence, null, 'stopped', null, activeTime(activity, activity.lastProgress, now));
+  const { activity, signs, afterTurn: asked, now } = evidence;
+  if (asked === null || signs.transcript === 'silent') return null;
+  const turns = openThreads(activity).flatMap(({ subagent, turn }) => (subagent === null && turn) || []);
+  // A turn that follows the last at once is cut as it begins. Any other is let finish.
+  const isUnderWay = ({ since, human }: { since: number; human: boolean }) =>
+    since <= asked || now - since > TURN_BEGINS || (human && since - activity.lastTurnEnd > TURN_SETTLES);
+  if (turns.some(isUnderWay) || (turns.length === 0 && now - activity.lastTurnEnd < TURN_SETTLES)) return null;
+  // The harness waits on no daemon, and the next turn's own request and tools are not the last one's work.
+  const tools = { ...signs.tools, running: turns.length === 0 ? signs.tools.attached : 0 };
+  const rest = { ...evidence, signs: { ...signs, tools, stream: null }, streamKnown: true };
+  return unlessLive(rest, null, 'stopped', null, activeTime(activity, activity.lastProgress, now));
 }
 
 function unlessLive(
@@ -109,7 +115,14 @@ function tool({ activity, limits, now }: LimitCase): Ruling | null {
   const call = calls[0];
   if (!call || !limits.toolTimeout || activeTime(activity, call.since, now) < limits.toolTimeout) return null;
   // A call that came and went meanwhile may have left processes that are not this one's.
-  return { action: calls.length > 1 || activity.lastToolEnd > call.since + 100 ? 'overlap' : 'stop-tool', call };
+  return { action: calls.length > 1 || overlapsLast(activity, call) ? 'overlap' : 'stop-tool', call };
+}
+
+function lingeringTools({ activity, limits: { toolTimeout }, now }: LimitCase): Ruling[] {
+  const overdue = activity.lingering.filter(
+    ({ since }) => toolTimeout && activeTime(activity, since, now) >= toolTimeout,
+  );
+  return overdue.map((call) => ({ action: call.overlapped ? 'overlap' : 'stop-tool', call }));
 }
 
 /** The stream limit that has expired on the connections of the open requests, as the relay saw them at `now`. */

@@ -1,6 +1,7 @@
 // The monitor's account of a run, in `seen.json`. Times are epoch ms.
 import * as z from 'zod/mini';
 import { noteSchema, raisedAlertSchema } from './facts';
+import { identitySchema } from './identity';
 import { openObject } from './open-schemas';
 import { sampledSchema } from './record';
 import { sessionSchema } from './session';
@@ -49,6 +50,10 @@ export const accountSchema = openObject({
   watchedUntil: z.nullable(z.number()),
   /** The ids of the loops that were joined to the run. */
   loops: z.array(z.string()),
+  /** What is only likely to be its leftovers. Null until its top process has gone. */
+  strays: z._default(z.nullable(z.array(z.object({ ...identitySchema.shape, name: z.string() }))), null),
+  /** Its processes that were stopped one by one. */
+  cleanedUp: z._default(z.array(z.object({ name: z.string(), pid: z.number() })), []),
   /** The next number to give a session or a transcript. */
   nextKey: z.number(),
 });
@@ -72,6 +77,8 @@ export function newAccount(): Account {
     pauses: [],
     watchedUntil: null,
     loops: [],
+    strays: null,
+    cleanedUp: [],
     nextKey: 0,
   };
 }

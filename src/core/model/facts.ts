@@ -62,6 +62,8 @@ const NOTES = {
   'server-down': { harness: text, pid: number, frozen: flag },
   'cannot-end': { why: text },
   'no-session': { harness: text, overdue: flag },
+  /** `process` is null for all that the run had left. */
+  'cleaned-up': { process: z.nullable(z.object({ name: text, pid: number })) },
   'output-unseen': {},
   'timeline-full': {},
   'relay-bypassed': {},

@@ -44,10 +44,3 @@ export const loopSchema = openObject({
   trace: z.nullable(traceSchema),
 });
 export type Loop = z.infer<typeof loopSchema>;
-
-/** No run's id begins with this letter. */
-export const LOOP_ID_PREFIX = 'l';
-
-export function isLoopId(id: string): boolean {
-  return id.startsWith(LOOP_ID_PREFIX);
-}

@@ -13,6 +13,7 @@ export const deadlineChange = z.union([
 export const orderSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('stop'), reason: z.enum(END_REASONS), limit: z.nullable(z.number()), now: z.boolean() }),
   z.object({ kind: z.literal('stop-after-turn') }),
+  z.object({ kind: z.literal('cancel-stop') }),
   z.object({ kind: z.literal('ttl'), change: deadlineChange }),
   // Any limits but the TTL, which is a deadline. 0 turns one off.
   z.object({ kind: z.literal('limits'), changes: limitsSchema }),

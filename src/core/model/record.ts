@@ -8,7 +8,8 @@ import { openEnum, openObject } from './open-schemas';
 
 export const RECORD_FORMAT = 2;
 
-export type Origin = 'launched' | 'adopted' | 'discovered';
+/** A `cleanup` only ends a process of its `parent`'s. It is never listed, and leaves no history. */
+export type Origin = 'launched' | 'adopted' | 'discovered' | 'cleanup';
 
 const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
 export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'failed-to-start', 'lost'] as const;

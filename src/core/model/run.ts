@@ -40,6 +40,8 @@ export interface RunProcess {
   rssBytes: number;
   /** A server such as tmux, or something inside one, which a stop spares. */
   shared: boolean;
+  /** A leftover that is only likely to be the run's. A stop spares it too. */
+  likely?: true;
 }
 
 export interface Subagent {
@@ -58,6 +60,8 @@ export interface Run {
   cwd: string;
   startedAt: string;
   deadline: string | null;
+  /** When a stop after the turn was asked for, while that is pending. */
+  stopAfterTurn: string | null;
   state: RunState;
   /** What the state waits on, such as a tool's name, and since when. */
   waitingOn: { what: string; since: string } | null;

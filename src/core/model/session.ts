@@ -13,6 +13,15 @@ const transcriptSchema = openObject({
   subagent: z.nullable(z.string()),
   /** When lines with no time of their own were read: up to each line number, by each time. */
   stamps: z.array(z.tuple([z.number(), z.number()])),
+  /** What lies before `offset`, which begins `line`, may be gone. `rows` stand for it, up to the time `at`. */
+  checkpoint: z.optional(
+    z.object({
+      offset: z.number(),
+      line: z.number(),
+      at: z.number(),
+      rows: z.array(z.record(z.string(), z.unknown())),
+    }),
+  ),
 });
 export type TranscriptEntry = z.infer<typeof transcriptSchema>;
 

@@ -94,6 +94,7 @@ export const describeNote = speaker<Note>({
     overdue
       ? `Cannot read what ${harness} is doing: no transcript of its session was found.`
       : `No transcript of a ${harness} session has been found so far.`,
+  'cleaned-up': ({ process }) => `${process ? nameProcesses([process]) : 'What it left running'} was cleaned up.`,
   'output-unseen': () => 'Its output cannot be seen here, and it reports no events.',
   'timeline-full': () => 'Its timeline is full, and takes no more.',
   'relay-bypassed': () =>

@@ -4,7 +4,7 @@ import type { Account } from '../model/account';
 import type { Waiting } from '../model/change';
 import { deadlineTime, type Moment } from '../model/deadline';
 import { formatForensics } from '../model/ending';
-import type { RaisedAlert } from '../model/facts';
+import type { Note, RaisedAlert } from '../model/facts';
 import type { Loop } from '../model/loop';
 import type { RunRecord } from '../model/record';
 import { type Alert, iso, type Run, type RunEnd, type RunProcess } from '../model/run';
@@ -46,13 +46,14 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
     cwd,
     startedAt: iso(record.startedAt),
     deadline: deadline && iso(held ? deadlineTime(deadline, now) : deadline.at),
+    stopAfterTurn: record.afterTurn === null || record.cause ? null : iso(record.afterTurn),
     state: end ? 'ended' : record.cause ? 'stopping' : (present.state ?? 'running'),
     waitingOn: waiting ? { what: describeWaiting(waiting), since: iso(waiting.since) } : null,
     alerts: alerts.map(viewAlert),
     tokens: totalTokens(account.usage),
     end,
     unreadable: present.unreadable ?? account.evidence?.unreadable ?? false,
-    notes: [...unstopped, ...account.notes.map(describeNote)],
+    notes: [...unstopped, ...[...account.notes, ...findCleanUps(record, account)].map(describeNote)],
     limits,
     relay,
     detached,
@@ -71,6 +72,12 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
     loop: null,
     joinedTo: null,
   };
+}
+
+function findCleanUps({ cause, sweeps }: RunRecord, { cleanedUp }: Account): Note[] {
+  const swept = sweeps > 0 && (cause?.reason === 'exited' || cause?.reason === 'lost');
+  const each = cleanedUp.map((process): Note => ({ is: 'cleaned-up', process }));
+  return swept ? [...each, { is: 'cleaned-up', process: null }] : each;
 }
 
 export function viewAlert({ kind, fact, since, until }: RaisedAlert): Alert {
@@ -110,6 +117,7 @@ export function viewLoop(loop: Loop, joinedTo: string | null = null): Run {
     cwd: folder,
     startedAt: iso(startedAt),
     deadline: null,
+    stopAfterTurn: null,
     state: endedAt !== null ? 'ended' : converged ? 'idle' : 'running',
     waitingOn: null,
     alerts: loop.alerts.map(viewAlert),

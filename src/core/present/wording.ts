@@ -52,8 +52,14 @@ const STATE_TITLES: Record<RunState, string> = {
   running: 'running',
 };
 
+export const STOP_PENDING = 'stops after this turn';
+
 /** Such as "tool Bash, 4m 10s", "model, receiving, 12s" or "stopped at its TTL of 1h". */
 export function describeState(run: Run, now: number): string {
+  return describeDoing(run, now) + (run.stopAfterTurn ? `; ${STOP_PENDING}` : '');
+}
+
+function describeDoing(run: Run, now: number): string {
   if (run.loop) return describeLoop(run.loop.ticks.at(-1));
   if (run.end) return describeEnd(run.end);
   if (run.unreadable && run.state === 'running') return 'cannot read';
@@ -144,9 +150,9 @@ export function nameProcesses(processes: { name: string; pid: number }[], all = 
   return named.join(', ') + (all > named.length ? ' and more' : '');
 }
 
-export function describeProcess({ name, pid, startedAt, rssBytes, shared }: RunProcess, now: number): string {
+export function describeProcess({ name, pid, startedAt, rssBytes, shared, likely }: RunProcess, now: number): string {
   const age = formatDuration(now - Date.parse(startedAt));
-  return `${name} (pid ${pid}), ${age} old, ${formatBytes(rssBytes)}${shared ? ', shared and spared' : ''}`;
+  return `${name} (pid ${pid}), ${age} old, ${formatBytes(rssBytes)}${likely ? ", likely this run's, and spared" : shared ? ', shared and spared' : ''}`;
 }
 
 export function describeFinally({ outcome, exitCode }: FinallyOutcome): string {

@@ -52,8 +52,8 @@ function runHandlers(parts: Parts): Record<RunActionName, (reference: string) =>
     use(listed(run) ?? (await filed(run)) ?? (await monitor.request('report', { run })));
   const stop = (when: Params<'stop'>['when']) => async (run: string) => {
     const progress = { location: { viewId: 'stallwatch.runs' } };
-    const { name } = await vscode.window.withProgress(progress, () => monitor.request('stop', { run, when }));
-    confirm(`Stopped ${name}`);
+    const { name, end } = await vscode.window.withProgress(progress, () => monitor.request('stop', { run, when }));
+    confirm(end ? `Stopped ${name}` : `${name} goes on`);
   };
   const setDeadline = (run: string, answer: string) =>
     monitor.request('ttl', { run, change: parseDeadlineChange(answer) });
@@ -74,6 +74,7 @@ function runHandlers(parts: Parts): Record<RunActionName, (reference: string) =>
     extend: (run) => setDeadline(run, '+15m'),
     stop: stop('gracefully'),
     stopAfterTurn: stop('after-turn'),
+    cancelStop: (run) => monitor.request('cancelStop', { run }),
     stopNow: stop('now'),
     snooze: snooze(true),
     unsnooze: snooze(false),

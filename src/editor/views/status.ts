@@ -1,6 +1,6 @@
 import { formatCountdown } from '../../core/model/duration';
 import { type Run, standingAlerts } from '../../core/model/run';
-import { alertTitle, describeState } from '../../core/present/wording';
+import { alertTitle, describeState, STOP_PENDING } from '../../core/present/wording';
 import { asLabel, asMarkdown } from '../escape';
 import { fits, RUN_ACTIONS, type RunActionName } from '../run-actions';
 import { concernOf, pendingDeadline, rankRuns, type Scene } from '../scene';
@@ -45,6 +45,7 @@ function headline([first, ...others]: Run[], scene: Scene): string {
   const concern = concernOf(first, scene);
   const deadline = pendingDeadline(first);
   const countdown = deadline && formatCountdown(Date.parse(deadline) - scene.now);
+  const pending = first.stopAfterTurn ? ` · ${STOP_PENDING}` : '';
   if (concern) {
     const what = concern.kind === 'needs-you' ? 'needs you' : alertTitle(concern);
     const more = others.filter((run) => concernOf(run, scene)).length;
@@ -53,10 +54,10 @@ function headline([first, ...others]: Run[], scene: Scene): string {
       .join(' · ');
   }
   if (countdown) {
-    const text = `$(watch) ${name} ${first.state === 'stopping' ? 'stopping' : countdown}`;
+    const text = `$(watch) ${name} ${first.state === 'stopping' ? 'stopping' : countdown}${pending}`;
     return others.length > 0 ? `${text} · +${others.length}` : text;
   }
-  if (others.length === 0) return `$(pulse) ${name}: ${asLabel(steadyState(first), NAME_LENGTH)}`;
+  if (others.length === 0) return `$(pulse) ${name}: ${asLabel(steadyState(first), NAME_LENGTH)}${pending}`;
   const all = [first, ...others];
   const unread = all.filter((run) => run.unreadable).length;
   const resting = all.filter((run) => !run.unreadable && isResting(run)).length;
@@ -69,7 +70,7 @@ function isResting(run: Run): boolean {
 }
 
 function steadyState(run: Run): string {
-  return run.waitingOn?.what.replace(/ for$/, '') ?? describeState(run, 0);
+  return run.waitingOn?.what.replace(/ for$/, '') ?? describeState({ ...run, stopAfterTurn: null }, 0);
 }
 
 function tooltip(runs: Run[], scene: Scene): string {
@@ -87,6 +88,7 @@ function describeRun(run: Run, scene: Scene): string {
   const deadline = pendingDeadline(run);
   const facts = [
     steadyState(run),
+    run.stopAfterTurn && STOP_PENDING,
     deadline && `until ${formatMoment(deadline, scene.now)}`,
     !scene.isHere(run) && `in ${run.cwd}`,
   ];

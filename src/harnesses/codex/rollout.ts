@@ -36,6 +36,8 @@ const keystrokesSchema = z.object({ chars: z.string().check(z.minLength(1)) });
 const outputSchema = payloadOf({ call_id: z.string(), output: anything });
 
 const ROW_TYPES = new Set(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted', 'world_state']);
+/** In the lines that Codex puts before a command's own output. */
+const STILL_RUNS = /^(?:(?!Output:).*\n){0,4}Process running with session ID/;
 const TIME_ORDERED_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7/;
 
 export const codexRollout: Format = {
@@ -54,6 +56,8 @@ class RolloutReader implements RowReader {
   private itemised = false;
   private model: string | null | undefined;
   private readonly open = new Set<string>();
+  /** Those of them that start a command. */
+  private readonly commands = new Set<string>();
 
   read(row: unknown, emit: Emit, now: number): Reading {
     const head = parseRow(rowSchema, row).data;
@@ -99,7 +103,8 @@ class RolloutReader implements RowReader {
       case 'custom_tool_call_output':
         return readWith(outputSchema, row, ({ payload: { call_id: id, output } }) => {
           this.open.delete(id);
-          emit({ type: 'tool-end', id, output, error: false, at });
+          const lingers = this.commands.delete(id) && typeof output === 'string' && STILL_RUNS.test(output);
+          emit({ type: 'tool-end', id, output, error: false, lingers, at });
           if (this.open.size === 0) emit({ type: 'request-start', at });
         });
       default:
@@ -147,6 +152,7 @@ class RolloutReader implements RowReader {
         ? (attempt((): unknown => JSON.parse(json)) ?? json)
         : (json ?? call.input ?? call.action);
     this.open.add(id);
+    if (name === 'exec_command') this.commands.add(id);
     // A running command is polled by writing nothing to it.
     const waits = name === 'write_stdin' && !keystrokesSchema.safeParse(input).success;
     emit({ type: 'tool-start', id, name, input, delegates: name === 'wait_agent', waits, at });

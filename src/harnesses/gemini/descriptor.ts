@@ -9,6 +9,7 @@ export const gemini: Descriptor = {
   resuming: { any: /^(-r|--resume(=.*)?)$/ },
   taskArguments: ['-p'],
   resumeArguments: ['--resume', '{session}'],
+  marks: { flag: 'GEMINI_CLI' },
   waitingTools: /^\w+_background_(output|processes)$/i,
   asksUnseen: true,
   matchedByFolder: true,

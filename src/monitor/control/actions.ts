@@ -15,6 +15,7 @@ import { readRun } from '../../store/history';
 import { elapsed, moment } from '../../system/clock';
 import { reader } from '../../system/processes';
 import { Unanswered } from './controller-line';
+import { findSparer } from '../server/leftovers';
 import { recordProcess } from '../server/enlist';
 import type { Monitor } from '../server/monitor';
 import type { Target } from '../server/targets';
@@ -28,7 +29,7 @@ const VERIFY_PATIENCE = 20_000;
 export async function stopRun(monitor: Monitor, target: Target, when: Params<'stop'>['when']): Promise<Run> {
   if (target.kind === 'closed') return closedRun(target.id);
   if (when === 'after-turn') checkTurnsKnown(target);
-  const run = runOf(monitor, target);
+  const run = runOf(monitor, target, when !== 'after-turn');
   const { sweeps } = run.record;
   const askedAt = elapsed();
   const isDone = () => {
@@ -43,6 +44,7 @@ export async function stopRun(monitor: Monitor, target: Target, when: Params<'st
       throw new UserError(`The stop of ${run.record.name} could not be verified: its processes cannot be listed.`);
     }
     const waits = when === 'after-turn' && !end;
+    if (waits && run.cancelledAt > askedAt) return run.view(monitor.settings, moment());
     const underWay = stopping ? when !== 'now' || stopping.due <= elapsed() : waits && afterTurn !== null;
     if (underWay || elapsed() - orderedAt < 10 * POLL || !(await reachController(monitor, run, isDone))) continue;
     orderedAt = elapsed();
@@ -58,6 +60,17 @@ export async function stopRun(monitor: Monitor, target: Target, when: Params<'st
     throw new UserError(`Could not stop ${run.record.name}: ${describeUnstopped(run.record.unstopped)}.${again}`);
   }
   if (run.leftovers.length > 0) throw new UserError(`Could not stop ${nameProcesses(run.leftovers)}.`);
+  return run.view(monitor.settings, moment());
+}
+
+export async function cancelStop(monitor: Monitor, target: Target): Promise<Run> {
+  const run = target.kind === 'run' && target.run.record.afterTurn !== null ? target.run : null;
+  if (!run || run.record.cause)
+    throw new UserError(run ? 'It is too late: the stop has begun.' : 'No stop is pending.');
+  await reachController(monitor, run, () => run.isOver);
+  run.cancelledAt = elapsed();
+  await run.line.order({ kind: 'cancel-stop' });
+  await monitor.catchUp();
   return run.view(monitor.settings, moment());
 }
 
@@ -132,7 +145,8 @@ export function closedRun(id: string): Run {
   return run;
 }
 
-function runOf(monitor: Monitor, target: Exclude<Target, { kind: 'closed' }>): LiveRun {
+/** A process that is `stopped` and is some run's tool or leftover is only cleaned up, and becomes no run to show. */
+function runOf(monitor: Monitor, target: Exclude<Target, { kind: 'closed' }>, stopped = false): LiveRun {
   if (target.kind === 'run') {
     const { ref, cannotEnd } = target.run.placed?.find(({ session }) => session.cannotEnd)?.session ?? {};
     if (!ref || !cannotEnd) return target.run;
@@ -145,13 +159,13 @@ function runOf(monitor: Monitor, target: Exclude<Target, { kind: 'closed' }>): L
       `${name} is a loop's trace, and has no process.${joinedTo ? ` Run ${joinedTo} works in its folder.` : ''}`,
     );
   }
-  const owner = monitor.runs.ownerOf(target.info.pid);
-  const harness = monitor.runs.discovery.candidates.get(target.info.pid)?.harness.name ?? 'other';
-  const run = monitor.runs.enlist({
-    ...recordProcess(target.info, harness, moment()),
-    origin: 'adopted',
-    parent: owner ?? null,
-  });
+  const { info } = target;
+  const harness = monitor.runs.discovery.candidates.get(info.pid)?.harness.name ?? 'other';
+  const record = recordProcess(info, harness, moment());
+  const lister = [...monitor.runs.live.values()].find(({ observer }) => observer.lists(info))?.record.id;
+  const owner = monitor.runs.ownerOf(info.pid) ?? null;
+  const leftBy = stopped && harness === 'other' ? (owner ?? lister ?? findSparer(info, record.startedAt)) : undefined;
+  const run = monitor.runs.enlist({ ...record, origin: leftBy ? 'cleanup' : 'adopted', parent: leftBy ?? owner });
   monitor.round(true);
   return run;
 }

@@ -63,7 +63,7 @@ export class ControllerLine {
 
   async order(order: Order): Promise<OrderResult> {
     if (!this.line) throw new Unanswered();
-    if (order.kind === 'limits' && this.line.format === 1) {
+    if (['limits', 'cancel-stop'].includes(order.kind) && this.line.format === 1) {
       throw new UserError('The run is held by Stallwatch 0.1, which can change only its deadline.');
     }
     let timer: NodeJS.Timeout | undefined;

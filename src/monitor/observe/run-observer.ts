@@ -3,17 +3,19 @@ import type { Happening, Machine, Observation, SampledProcess } from '../../core
 import type { Account } from '../../core/model/account';
 import type { Moment } from '../../core/model/deadline';
 import type { Note } from '../../core/model/facts';
-import { isSame } from '../../core/model/identity';
+import { type Identity, isSame } from '../../core/model/identity';
 import type { RunRecord } from '../../core/model/record';
 import { testForHost } from '../../harnesses/recognise';
 import { runFile } from '../../store/paths';
 import { statOf } from '../../system/files';
 import { findRunMembers, knownMembers, listed, type Member } from '../../system/members';
+import type { ProcessInfo } from '../../system/process-reader';
 import type { ProcessTable } from '../../system/process-table';
 import { ancestorsOf, isShell, reader } from '../../system/processes';
 import type { Discovery } from '../discovery/discovery';
 import type { Hosts } from '../discovery/hosts';
 import type { Placed } from '../discovery/placement';
+import { findStrays } from '../discovery/strays';
 import { LauncherWatch } from './launcher';
 import { RunHarnesses } from './run-harnesses';
 import type { RunSessions } from './run-sessions';
@@ -42,6 +44,8 @@ export class RunObserver {
   members: Member[] = [];
   /** With the shared servers that the run has started, and their work. */
   found: Member[] = [];
+  /** What is only likely to be its leftovers. */
+  strays: ProcessInfo[] = [];
   /** The pids above the run, nearest first. */
   ancestors: number[] | undefined;
   /** The process that stands for it: its top one, or else a client or a worker of its session. */
@@ -58,6 +62,10 @@ export class RunObserver {
   ) {
     this.harnesses = new RunHarnesses(record, account, allSessions);
     this.launcher = new LauncherWatch(record);
+  }
+
+  lists(process: Identity): boolean {
+    return [...this.members, ...this.strays].some((each) => isSame(each, process));
   }
 
   /** Keeps something that happened between samples for the next. */
@@ -78,6 +86,11 @@ export class RunObserver {
     const own = members.filter(({ pid, shared }) => !shared && (owners.get(pid) ?? record.id) === record.id);
     for (const { pid } of own) owners.set(pid, record.id);
     const top = members.find((member) => isSame(member, record.top));
+    if (record.end || (record.top && !top)) account.strays ??= findStrays(record, table, discovery);
+    const strays = account.strays?.filter(
+      (stray) => isSame(stray, table.current(stray.pid)) && !members.some((member) => isSame(member, stray)),
+    );
+    this.strays = strays?.flatMap(({ pid }) => table.current(pid) ?? []) ?? [];
     const { placed } = hearsay;
     const clients = placed?.flatMap((each) => each.clients) ?? [];
     const front = top ?? members.find((member) => clients.some((client) => isSame(client, member)));
@@ -95,7 +108,8 @@ export class RunObserver {
     );
     const harnessPids = new Set(written.harnesses.flatMap(({ pids }) => pids));
     const processes = members.map((member): SampledProcess => {
-      return { ...member, io: member.shared || harnessPids.has(member.pid) ? null : reader.io(member.pid) };
+      const underHost = member.inHost && ['server', 'part'].includes(discovery.candidates.get(member.ppid)?.role ?? '');
+      return { ...member, underHost, io: member.shared || harnessPids.has(member.pid) ? null : reader.io(member.pid) };
     });
     const { hasRows: beats = false, reports = false } = harnesses.events?.transcripts[0] ?? {};
     const statOfOwn = (file: 'events' | 'log') =>
@@ -103,6 +117,7 @@ export class RunObserver {
     const machine: Machine = {
       ...written,
       processes,
+      strays: this.strays,
       topIsShell: this.topIsShell ?? false,
       hosting,
       harness: account.harness ?? record.harness,

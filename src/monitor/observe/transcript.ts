@@ -30,6 +30,7 @@ export class Transcript {
   private terms: ReadTerms = { now: 0, early: 'drop', until: Infinity };
   /** What a file says again after it has been replaced has been counted. */
   private countedUntil = -Infinity;
+  private readonly standIns: unknown[];
   private events: Event[] = [];
   private rows = { read: 0, ignored: 0, strange: 0, bad: 0, unknown: 0 };
   private skipped: (Note & { is: 'skipped' }) | null = null;
@@ -43,11 +44,18 @@ export class Transcript {
     this.reader = format.createReader(entry.path);
     const row = (value: unknown, line = 0) => this.row(value, line);
     const sink = { row, skipped: (line: SkippedLine) => this.skip(line), restart: () => this.restart() };
-    this.feed = format.createFeed?.(entry.path, session.id, session.since, row) ?? new Tail(entry.path, sink);
+    this.feed =
+      format.createFeed?.(entry.path, session.id, session.since, row) ?? new Tail(entry.path, sink, entry.checkpoint);
+    this.standIns = [...(entry.checkpoint?.rows ?? [])];
   }
 
   get behind(): boolean {
     return this.feed.behind;
+  }
+
+  /** How many bytes of a file have been read as whole lines. */
+  get offset(): number {
+    return this.feed instanceof Tail ? this.feed.position.offset : 0;
   }
 
   get hasRows(): boolean {
@@ -70,6 +78,7 @@ export class Transcript {
     const first = this.lastEventAt === -Infinity;
     this.terms = terms;
     try {
+      for (const row of this.standIns.splice(0)) this.row(row, 0);
       if (this.feed.poll()) this.reader.flush?.(this.emit);
       this.failure = null;
     } catch (error) {
@@ -83,6 +92,11 @@ export class Transcript {
     return first && events[0].at < session.since && terms.early === 'believe'
       ? [{ type: 'began', at: events[0].at }, read]
       : [read];
+  }
+
+  /** Has a later monitor take `rows` in place of all that has been read. */
+  checkpoint(rows: Record<string, unknown>[]): void {
+    if (this.feed instanceof Tail) this.entry.checkpoint = { ...this.feed.position, at: this.lastEventAt, rows };
   }
 
   /** The system clock has been set `by` ms forward. */
@@ -130,6 +144,7 @@ export class Transcript {
     this.reader = this.format.createReader(this.entry.path);
     this.rows.bad = this.rows.unknown = 0;
     this.entry.stamps = [];
+    this.entry.checkpoint &&= { ...this.entry.checkpoint, offset: 0, line: 1 };
     if (this.terms.early === 'drop') this.countedUntil = this.lastEventAt;
   }
 

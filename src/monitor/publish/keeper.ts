@@ -30,7 +30,12 @@ export class Keeper {
     } catch (error) {
       this.refusal = { is: 'worded', text: messageOf(error) };
     }
-    for (const { slot } of readTimeline(id)) this.written.set(slot, (this.written.get(slot) ?? 0) + 1);
+    const entries = this.stored?.sessions.flatMap(({ transcripts }) => transcripts) ?? [];
+    const readFrom = new Map(entries.map(({ slot, checkpoint }) => [slot, checkpoint?.at]));
+    for (const { entry, slot } of readTimeline(id)) {
+      if ('end' in entry && entry.end > (readFrom.get(slot) ?? -Infinity))
+        this.written.set(slot, (this.written.get(slot) ?? 0) + 1);
+    }
   }
 
   get notes(): Note[] {

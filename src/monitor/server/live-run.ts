@@ -1,7 +1,7 @@
 // One live run in the monitor. Each sample is observed, judged, and then applied.
 import { findState } from '../../core/activity/signs';
 import type { Finding } from '../../core/judge/alerts';
-import { hasOpenTurn } from '../../core/judge/conversations';
+import { hasOpenTurn, summarise } from '../../core/judge/conversations';
 import { accountFor, type Dossier, listOpenSpans, openDossier } from '../../core/judge/dossier';
 import { conclude, judge } from '../../core/judge/judge';
 import { type Account, newAccount } from '../../core/model/account';
@@ -25,6 +25,7 @@ import { type Member, viewProcess } from '../../system/members';
 import { ControllerLine } from '../control/controller-line';
 import { markSpared } from '../control/spared';
 import type { Placed } from '../discovery/placement';
+import { reclaim, RECLAIM_EVERY } from '../observe/events-file';
 import type { RunSessions } from '../observe/run-sessions';
 import { RunObserver, type Scene } from '../observe/run-observer';
 import { type KernelReading, sortTraffic } from '../observe/traffic';
@@ -41,6 +42,8 @@ export class LiveRun {
   placed: Placed[] | null;
   /** On the elapsed clock. */
   sampledAt = -Infinity;
+  /** When a stop after the turn was last withdrawn. */
+  cancelledAt = -Infinity;
   private readonly keeper: Keeper;
   private stamp = '';
 
@@ -60,6 +63,11 @@ export class LiveRun {
     return this.observer.members.filter((member) => !member.shared);
   }
 
+  /** Something that it may have left still runs, other than a shared server. */
+  get lingers(): boolean {
+    return this.leftovers.length + this.observer.strays.length > 0;
+  }
+
   get behind(): boolean {
     return this.observer.harnesses.behind;
   }
@@ -72,7 +80,7 @@ export class LiveRun {
   }
 
   get isOver(): boolean {
-    return this.record.phase === 'ended' && this.leftovers.length === 0 && !this.behind;
+    return this.record.phase === 'ended' && !this.lingers && !this.behind;
   }
 
   /** Whether the monitor should stay for it. */
@@ -98,7 +106,11 @@ export class LiveRun {
   hold(now: Moment): void {
     const { phase, origin } = this.record;
     attempt(() => this.save(now));
-    this.rewrite({ phase: 'held', controller: null, origin: phase === 'watched' ? 'adopted' : origin });
+    this.rewrite({
+      phase: 'held',
+      controller: null,
+      origin: phase === 'watched' && origin === 'discovered' ? 'adopted' : origin,
+    });
   }
 
   /** How soon it should be sampled again, given the usual interval. */
@@ -133,6 +145,7 @@ export class LiveRun {
     if (record !== observed) this.rewrite({ ...record, members: observer.account.members });
     for (const order of orders) void this.send(order);
     keeper.add(entries);
+    attempt(() => this.reclaimEvents(scene.now));
     return changes;
   }
 
@@ -198,7 +211,12 @@ export class LiveRun {
       pid: this.observer.pid,
       ancestors: this.observer.ancestors,
       log: logOf(this.record),
-      processes: this.observer.members.slice(0, 100).map((member) => viewProcess(member, now)),
+      processes: [
+        ...this.observer.members.slice(0, 100).map((member) => viewProcess(member, now)),
+        ...this.observer.strays
+          .slice(0, 100)
+          .map((stray) => ({ ...viewProcess({ ...stray, shared: true }, now), likely: true as const })),
+      ],
     };
     return viewRun(this.record, this.account(now), present, now);
   }
@@ -213,6 +231,17 @@ export class LiveRun {
     if (record.phase === 'watched') this.rewrite({ hosted, cwd, name: nameRun(record.harness, cwd) });
     else if (this.line.isConnected(record)) void this.send({ kind: 'hosted', hosted });
     return hosted;
+  }
+
+  /** Gives back the disk that the events read so far take up, once what a restart would need of them has been saved. */
+  private reclaimEvents(now: Moment): void {
+    const { events } = this.observer.harnesses;
+    const transcript = events?.transcripts[0];
+    if (!transcript || transcript.offset - (transcript.entry.checkpoint?.offset ?? 0) < RECLAIM_EVERY) return;
+    const { entry } = transcript;
+    transcript.checkpoint(summarise(this.dossier, entry.slot, events.session.key));
+    this.save(now);
+    reclaim(entry.path, transcript.offset);
   }
 
   private account({ wall }: Moment): Account {

@@ -63,7 +63,11 @@ export class Monitor {
 
   /** Whether there is anything to stay for. */
   get needed(): boolean {
-    return this.clients.size > 0 || [...this.runs.live.values()].some((run) => run.isActive(Date.now()));
+    return (
+      this.clients.size > 0 ||
+      this.runs.elsewhere.undecided ||
+      [...this.runs.live.values()].some((run) => run.isActive(Date.now()))
+    );
   }
 
   readonly roundSoon = (): void => {
@@ -131,7 +135,7 @@ export class Monitor {
 
   snapshotFor(client: Client): Snapshot {
     const now = moment();
-    const runs = this.runs.shown().filter((run) => !run.record.end || run.leftovers.length > 0);
+    const runs = this.runs.shown().filter((run) => !run.record.end || run.lingers);
     const loops = this.loops.live.filter((file) => file.joinedTo !== null || client.covers(file.folder));
     return {
       runs: [...runs.map((run) => run.view(this.settings, now)), ...loops.flatMap((file) => file.view() ?? [])],

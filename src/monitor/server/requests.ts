@@ -1,6 +1,6 @@
 // Answers clients.
 import { UserError } from '../../core/model/errors';
-import { isLoopId } from '../../core/model/loop';
+import { isLoopId } from '../../core/model/loop-id';
 import { isSame } from '../../core/model/identity';
 import { buildReport, type ReportedRun } from '../../core/present/report';
 import type { Run } from '../../core/model/run';
@@ -16,7 +16,7 @@ import { readAccount } from '../../store/accounts';
 import { readTimeline } from '../../store/timeline';
 import { moment } from '../../system/clock';
 import { attempt, realPath } from '../../system/files';
-import { changeLimits, changeTtl, closedRun, retryRequest, stopRun } from '../control/actions';
+import { cancelStop, changeLimits, changeTtl, closedRun, retryRequest, stopRun } from '../control/actions';
 import type { Server } from '../discovery/hosts';
 import type { Client } from './client';
 import { Root } from '../observe/loops';
@@ -56,10 +56,13 @@ export function answerer(
     },
     async history({ limit, offset, filter }) {
       await monitor.catchUp();
-      return readRuns(filterHistory(filter).slice(offset), limit);
+      const page = readRuns(filterHistory(filter).slice(offset), limit);
+      monitor.runs.shownLeftovers.note(page.runs);
+      return page;
     },
     report: async ({ run }) => report(monitor, await target(run)),
     stop: async ({ run, when }) => stopRun(monitor, await target(run), when),
+    cancelStop: async ({ run }) => cancelStop(monitor, await target(run)),
     ttl: async ({ run, change }) => changeTtl(monitor, await target(run), change),
     limit: async ({ run, changes }) => changeLimits(monitor, await target(run), changes),
     retry: async ({ run }) => retryRequest(monitor, await target(run)),
@@ -86,7 +89,7 @@ export function answerer(
     control({ record: sent }) {
       const record = upgrade(RECORD, sent, "The controller's record");
       // The last word of a run that has been closed from its file is no news.
-      const closed = () => attempt(() => readRecord(record.id))?.phase === 'ended';
+      const closed = () => record.origin === 'cleanup' || attempt(() => readRecord(record.id))?.phase === 'ended';
       const run = monitor.runs.live.get(record.id) ?? (closed() ? null : monitor.runs.add(record));
       run?.accept(record);
       if (run && isSame(run.record.controller, record.controller))

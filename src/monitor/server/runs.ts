@@ -7,7 +7,7 @@ import type { Change } from '../../core/model/change';
 import type { Settings } from '../../core/model/settings';
 import { spentTokens } from '../../core/model/tokens';
 import { describeNote } from '../../core/present/fact-words';
-import { pruneHistory } from '../../store/history';
+import { deleteRun, pruneHistory } from '../../store/history';
 import { runFile } from '../../store/paths';
 import { liveIds, readRecord, saveRecord, unlistLive } from '../../store/records';
 import { readAccount, writeAccount } from '../../store/accounts';
@@ -17,6 +17,8 @@ import { ProcessTable } from '../../system/process-table';
 import { reader } from '../../system/processes';
 import { Discovery, isAgent, mayDiscover } from '../discovery/discovery';
 import { sessionKey } from '../discovery/placement';
+import { Elsewhere } from './elsewhere';
+import { noteCleanedUp, ShownLeftovers } from './leftovers';
 import { recordProcess, recordSession } from './enlist';
 import { HostedRuns } from './hosted-runs';
 import { FileWatcher } from '../observe/file-watcher';
@@ -43,7 +45,8 @@ export class Runs {
   private owners = new Map<number, string>();
   private sweptAt = -Infinity;
   private prunedAt = -Infinity;
-  private readonly elsewhere = new Set<string>();
+  readonly elsewhere = new Elsewhere(() => this.historyChanges++);
+  readonly shownLeftovers = new ShownLeftovers();
 
   constructor(
     private readonly problems: Problems,
@@ -57,9 +60,11 @@ export class Runs {
     this.eventsWatcher = new FileWatcher(problems, onChange);
   }
 
-  /** The live runs, but for clients whose sessions are runs of their own. */
+  /** The live runs, but for clean-ups, and for clients whose sessions are runs of their own. */
   shown(): LiveRun[] {
-    return [...this.live.values()].filter(({ record }) => !this.hosted.isShadowed(record.id));
+    return [...this.live.values()].filter(
+      ({ record }) => record.origin !== 'cleanup' && !this.hosted.isShadowed(record.id),
+    );
   }
 
   /** The id of the run that has a process. */
@@ -77,7 +82,8 @@ export class Runs {
     if (whole) {
       this.sweptAt = now.elapsed;
       this.discovery.forgetGone(this.table);
-      this.load();
+      this.load(now);
+      if (this.shownLeftovers.anyGone(this.table)) this.historyChanges++;
     }
     // A run's session must be known to go on in a server before its client is found to have gone.
     if (hostsDue) this.problems.guard('hosts', () => this.lookAtHosts(now));
@@ -136,7 +142,7 @@ export class Runs {
     this.problems.guard(`watch ${id}`, () => {
       const changes = run.sample(scene, settings);
       if (changes.some(({ kind }) => kind === 'ended')) this.historyChanges++;
-      if (changes.length > 0) this.publish(run, changes);
+      if (changes.length > 0 && run.record.origin !== 'cleanup') this.publish(run, changes);
       for (let outer = this.outerOf(run); outer; outer = this.outerOf(outer)) {
         outer.observer.account.spentInside[id] = spentTokens(run.dossier.activity.tokens);
         // Nothing will tell a restarted monitor what a closed run spent.
@@ -145,11 +151,22 @@ export class Runs {
     });
     if (!run.isOver) return this.problems.guard(`save ${id}`, () => run.saveIfDue(now));
     this.problems.guard(`save ${id}`, () => {
-      run.close(now);
+      if (run.record.origin === 'cleanup') this.finishCleanUp(run);
+      else run.close(now);
       this.live.delete(id);
       this.historyChanges++;
       if (now.elapsed - this.prunedAt > PRUNE_EVERY) this.prune(settings, now);
     });
+  }
+
+  private finishCleanUp({ record: { id, parent, name, top }, observer }: LiveRun): void {
+    observer.harnesses.close(0);
+    unlistLive(id);
+    deleteRun(id);
+    const process = { name, pid: top?.pid ?? 0 };
+    const owner = this.live.get(parent ?? '');
+    if (owner) owner.observer.account.cleanedUp.push(process);
+    else if (parent) attempt(() => noteCleanedUp(parent, process));
   }
 
   private outerOf({ record }: LiveRun): LiveRun | undefined {
@@ -172,14 +189,16 @@ export class Runs {
     for (const run of this.hosted.place([...this.live.values()], now).changed) run.sampledAt = -Infinity;
   }
 
-  private load(): void {
-    for (const id of liveIds()) {
-      if (this.live.has(id) || this.elsewhere.has(id)) continue;
+  private load(now: Moment): void {
+    const ids = liveIds();
+    this.elsewhere.keepOnly(ids);
+    for (const id of ids) {
+      if (this.live.has(id) || !this.elsewhere.isDue(id, now.elapsed)) continue;
       this.problems.guard(`load ${id}`, () => {
         const record = readRecord(id);
         const place = record && locate(record.place);
         if (!record) unlistLive(id);
-        else if (place === 'elsewhere') this.elsewhere.add(id);
+        else if (place === 'elsewhere') void this.elsewhere.look(record, now.elapsed);
         else this.add(place === 'here' ? record : forgetProcesses(record));
       });
     }
@@ -220,7 +239,7 @@ export class Runs {
 /** After a reboot, a record's pids and start times could be anyone's. What is left for a controller is to close it. */
 function forgetProcesses(record: RunRecord): RunRecord {
   const account = attempt(() => readAccount(record.id));
-  if (account) writeAccount(record.id, { ...account, members: [], tags: [] });
+  if (account) writeAccount(record.id, { ...account, members: [], strays: [], tags: [] });
   const stopping = record.stopping && { due: 0, asked: [] };
   const outcome = record.finally?.outcome === 'running' ? 'unknown' : undefined;
   const last = record.finally && { ...record.finally, outcome: outcome ?? record.finally.outcome, lingers: false };

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { once } from 'node:events';
 import { before, describe, it } from 'mocha';
 import { NEWEST } from '../../../scripts/editor/editors.mjs';
@@ -67,6 +68,39 @@ import { measured, useEditor, VERSION } from './hooks.mjs';
       await window.clickInline(/chat.*stopped/, 'Resume Session');
       await window.answer('Pick a TTL', '5m');
       await window.terminalShows('do the task');
+    }));
+
+  it('stops one of two Codex terminals that share a daemon, and resumes it', () =>
+    withProvider(['text'], async () => {
+      const { window, sandbox } = editor;
+      const isAlive = (name) => existsSync(`/proc/${sandbox.read(`project/${name}/pid`).trim()}`);
+      await window.command('Terminal: Kill All Terminals');
+      for (const name of ['one', 'two']) {
+        const task = `go <<tool:echo $$ >pid; exec sleep 300|say:${name}>>`;
+        sandbox.write(`project/${name}/start`, `cd ${name}; TASK='${task}' exec ${REAL_HARNESS} codex-tui ${PROVIDER}`);
+        await window.command('Terminal: Create New Terminal');
+        await window.page.locator('.terminal.xterm.focus').waitFor();
+        await window.page.keyboard.type(`sh ${name}/start\n`);
+        await window.row(new RegExp(`codex-${name}.*tool exec_command`)).waitFor();
+        await until(() => existsSync(`${sandbox.folder(`project/${name}`)}/pid`));
+      }
+      await window.clickInMenu('codex-one', 'Go to Terminal');
+      await window.terminalShows('say:one');
+      await editor.shoot('two codex terminals');
+      await window.clickInline('codex-one', 'Stop Run');
+      await window.row(/codex-one.*stopped on request/).waitFor();
+      assert.deepEqual([isAlive('one'), isAlive('two')], [false, true]);
+
+      await window.clickInline(/codex-one.*stopped/, 'Resume Session');
+      await window.answer('Pick a TTL', '5m');
+      const resumed = await until(async () =>
+        (await sandbox.json('status')).find((run) => run.name === 'codex-one' && run.resume),
+      );
+      assert.deepEqual(resumed.resume, (await sandbox.json('history')).find((run) => run.name === 'codex-one').resume);
+      await window.clickInline(/codex-one.*left/, 'Stop Run');
+      await window.clickInline('codex-two', 'Stop Run');
+      await until(() => !isAlive('two'));
+      await window.command('Terminal: Kill All Terminals');
     }));
 
   it("shows Claude Code's subagent under its run", () =>
