@@ -8,6 +8,9 @@ import { build } from 'esbuild';
 /** A table of the modules that several bundles use: for each path, a function that gives its exports. */
 const LENT = "globalThis[Symbol.for('stallwatch.modules')]";
 
+/** It reads a part even after an upgrade has deleted the file. */
+const LOADER = 'src/system/own-code.ts';
+
 /** Packages that may be in several bundles, since they keep no state and nothing tells their copies' classes apart. */
 const COPYABLE = ['zod', 'which', 'isexe', 'pretty-bytes', 'pretty-ms', 'parse-ms'];
 
@@ -52,14 +55,14 @@ function mayHaveState(path) {
   return source.includes('__filename') || !declarations.every(isPlain);
 }
 
-/** Puts a `require` of its file in the place of every part but the one being built. */
+/** Puts a call that loads its file in the place of every part but the one being built. */
 function leaveOutParts(parts, own) {
   const others = Object.entries(parts).filter(([, entry]) => entry !== own);
-  const stubs = new Map(others.map(([name, entry]) => [locate(entry), `module.exports = require('part:${name}')`]));
+  const load = (name) => `module.exports = require(${JSON.stringify(resolve(LOADER))}).loadPart('${name}.cjs')`;
+  const stubs = new Map(others.map(([name, entry]) => [locate(entry), load(name)]));
   return {
     name: 'leave-out-parts',
-    setup({ onResolve, onLoad }) {
-      onResolve({ filter: /^part:/ }, ({ path }) => ({ path: `./${path.slice('part:'.length)}.cjs`, external: true }));
+    setup({ onLoad }) {
       onLoad({ filter: /./ }, ({ path }) => (stubs.has(path) ? { contents: stubs.get(path) } : null));
     },
   };

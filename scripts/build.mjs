@@ -6,7 +6,6 @@ import { buildInParts } from './build-in-parts.mjs';
 /**
  * V8 reads through all of a script before it runs any, so a controller would pay in time and memory for code that it
  * never uses. Each of these modules becomes `dist/NAME.cjs`, which is read when the module is first imported.
- * An upgrade may delete dist/ at any time, so whatever lives long must import its parts as it starts.
  */
 const PARTS = {
   readers: './src/cli/readers.ts',

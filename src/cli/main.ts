@@ -3,14 +3,24 @@ import { writeSync } from 'node:fs';
 import { version } from '../../package.json';
 import { EXIT } from '../core/model/ending';
 import { UserError } from '../core/model/errors';
-import { ATTACH_COMMAND, LAUNCH_COMMAND } from '../protocol/helpers';
-import { MONITOR_COMMAND } from '../system/markers';
+import { ATTACH_COMMAND, awaitTask, LAUNCH_COMMAND } from '../protocol/helpers';
+import { holdCode } from '../system/own-code';
+import { MONITOR_COMMAND, RELAY_COMMAND, takeOwnName } from '../system/own-name';
 
-async function main([command, id = '']: string[]): Promise<number> {
-  if (command === MONITOR_COMMAND) await (await (await import('./readers')).loadMonitor()).serve(version);
-  else if (command === LAUNCH_COMMAND) await (await import('../controller/launch')).launchDetached();
-  else if (command === ATTACH_COMMAND) await (await import('../controller/attach')).attach(id);
-  else return (await import('./program')).runProgram();
+const HELPERS = new Map<string, (id: string) => Promise<void>>([
+  [MONITOR_COMMAND, async () => (await (await import('./readers')).loadMonitor()).serve(version)],
+  [RELAY_COMMAND, async () => (await import('../controller/relay')).serveRelay()],
+  [LAUNCH_COMMAND, async () => (await import('../controller/launch')).launchDetached()],
+  [ATTACH_COMMAND, async (id) => (await import('../controller/attach')).attach(id, await awaitTask())],
+]);
+
+async function main(args: string[]): Promise<number> {
+  const [command = '', id = ''] = args;
+  const helper = HELPERS.get(command);
+  takeOwnName(helper ? args : [command]);
+  if (!helper) return (await import('./program')).runProgram();
+  holdCode();
+  await helper(id);
   return 0;
 }
 

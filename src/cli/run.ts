@@ -4,7 +4,7 @@ import { type GivenLaunch, parseLaunch, type RunOptions } from '../core/model/la
 import { judgedLimits, LIMITS } from '../core/model/limits';
 import { launch } from '../controller/launch';
 import { planRun } from '../controller/plan';
-import { say } from '../controller/terminal';
+import { say } from '../controller/say';
 
 export async function run(command: string[], given: GivenLaunch): Promise<number> {
   const plan = planRun(readOptions(command, given));

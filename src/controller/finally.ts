@@ -13,7 +13,7 @@ import type { ProcessTable } from '../system/process-table';
 import { reader } from '../system/processes';
 import type { HeldRecord } from './held-record';
 import { scanSurely, sweep } from './sweep';
-import { say } from './terminal';
+import { say } from './say';
 
 const LONGEST_GRACE = 5000;
 

@@ -1,25 +1,34 @@
 // Starts the harness on our own streams and in our own process group, as a shell would.
 import { type ChildProcess, spawn } from 'node:child_process';
-import { accessSync, closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
+import { accessSync, closeSync, constants, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { EXIT } from '../core/model/ending';
 import { codeOf, messageOf } from '../core/model/errors';
 import { quote } from '../core/model/text';
-import { attempt, listFolder, statOf } from '../system/files';
+import { attempt, statOf } from '../system/files';
 import { withMarker } from '../system/markers';
 import type { Environment } from '../system/process-reader';
+
+const NOHUP = '/usr/bin/nohup';
 
 export interface StartFailure {
   exitCode: number;
   message: string;
 }
 
+interface Inheritance {
+  marker: number | null;
+  /** Those above 2, which Node would close for it. */
+  descriptors: number[];
+  /** Node would undo that too. */
+  nohup: boolean;
+}
+
 export async function startHarness(
   command: string[],
   cwd: string,
   env: Environment,
-  marker: number | null,
-  descriptors: number[],
+  { marker, descriptors, nohup }: Inheritance,
 ): Promise<ChildProcess | StartFailure> {
   const [program = ''] = command;
   const windows = process.platform === 'win32';
@@ -28,7 +37,7 @@ export async function startHarness(
   const refusal = windows ? null : checkProgram(program, cwd, env.PATH);
   if (refusal) return refusal;
   try {
-    const [file = '', ...args] = withMarker(marker, command);
+    const [file = '', ...args] = withMarker(marker, nohup && statOf(NOHUP) ? [NOHUP, ...command] : command);
     const stdio = Array.from({ length: Math.max(2, ...descriptors) + 1 }, (_, fd) =>
       fd <= 2 || descriptors.includes(fd) ? fd : 'ignore',
     );
@@ -38,21 +47,6 @@ export async function startHarness(
   } catch (error) {
     return codeOf(error) === 'ENOENT' ? notFound(program) : cannotRun(program, messageOf(error));
   }
-}
-
-/**
- * The descriptors above 2 that our caller gave us, such as `3>out`, which Node would close for its children. Call it
- * before opening any. Node's own are event descriptors, and pipes of which it holds both ends.
- */
-export function inheritedDescriptors(): number[] {
-  const open = listFolder('/dev/fd')
-    .map(Number)
-    .flatMap((fd) => attempt(() => ({ fd, stats: fstatSync(fd) })) ?? []);
-  const ends = (ino: number) => open.filter(({ fd, stats }) => fd > 2 && stats.ino === ino).length;
-  const given = open.filter(
-    ({ fd, stats }) => fd > 2 && (stats.isFile() || stats.isSocket() || (stats.isFIFO() && ends(stats.ino) === 1)),
-  );
-  return given.map(({ fd }) => fd);
 }
 
 /** Behind `prlimit`, a command that could not start would look like one that exited with 126 or 127. */

@@ -2,20 +2,29 @@ import { advanceEnding, type EndingEvent } from '../core/model/ending';
 import { messageOf } from '../core/model/errors';
 import { isSame } from '../core/model/identity';
 import type { RunRecord } from '../core/model/record';
-import { claimant } from '../store/claims';
-import { HOME, runFile } from '../store/paths';
+import { claimant, runClaims } from '../store/claims';
+import { HOME } from '../store/paths';
 import { saveRecord, type Secrets, writeSecrets } from '../store/records';
-import { statOf } from '../system/files';
 import { self } from '../system/processes';
-import { say } from './terminal';
+import { say } from './say';
 
 /** Another controller took the run over while this one was suspended. */
 export class Replaced extends Error {}
 
+export function unlessReplaced(act: () => void, otherwise?: () => void): void {
+  try {
+    act();
+  } catch (error) {
+    if (!(error instanceof Replaced)) throw error;
+    otherwise?.();
+  }
+}
+
 /** A controller's record of its run. A disk that fails is reported once, and holds up nothing. */
 export class HeldRecord {
   onChange: () => void = () => undefined;
-  private warned = false;
+  /** The disk has refused a write. */
+  unsaved = false;
   private staged = false;
 
   constructor(
@@ -27,8 +36,7 @@ export class HeldRecord {
 
   /** Throws `Replaced` unless the run is still this controller's. */
   assertHeld(): void {
-    const claims = runFile(this.value.id, 'claims');
-    const holder = this.checksClaim && statOf(claims) ? claimant(claims) : null;
+    const holder = this.checksClaim ? claimant(runClaims(this.value.id)) : null;
     if (holder && !isSame(holder, self())) throw new Replaced();
   }
 
@@ -68,11 +76,9 @@ export class HeldRecord {
     try {
       save();
     } catch (error) {
-      if (!this.warned)
-        say(
-          `cannot write to ${HOME} (${messageOf(error)}). The TTL holds, but the run may go unrecorded and unwatched.`,
-        );
-      this.warned = true;
+      if (!this.unsaved)
+        say(`cannot write to ${HOME} (${messageOf(error)}). The TTL holds, but the run may go unrecorded.`);
+      this.unsaved = true;
     }
   }
 }

@@ -12,7 +12,7 @@ export interface Asked {
   unstopped: Unstopped[];
 }
 
-/** It is loaded as soon as it may be needed, since an upgrade can remove its file. */
+/** It is loaded as soon as it may be needed, so that a stop does not wait for that. */
 export const loadHosts = () => import('../harnesses/hosts');
 
 export async function endSessions(holdings: Holding[]): Promise<Asked> {

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UserError } from '../core/model/errors';
 import type { MonitorClient } from '../protocol/client';
 import { thisProgram } from '../protocol/helpers';
 import type { Order } from '../core/model/orders';
 import type { OrderResult } from '../protocol/messages';
+import { AGAIN, retry } from '../protocol/retry';
 import { type HeldRecord, Replaced } from './held-record';
 
-const LONGEST_RETRY = 30_000;
+const PACING = { first: 100, longest: 10_000 };
 const PLACING_TAKES = 1000;
+const CONNECTING_TAKES = 1500;
 
 /** A controller's connection to the monitor. Its closing is how each learns that the other has died. */
 export class MonitorLink {
@@ -19,7 +20,7 @@ export class MonitorLink {
 
   constructor(
     private readonly held: HeldRecord,
-    private readonly obey: (order: Order) => OrderResult,
+    private readonly obey: (order: Order) => OrderResult | Promise<OrderResult>,
   ) {
     // The signal that follows a change goes out first.
     held.onChange = () => queueMicrotask(() => this.tell());
@@ -31,24 +32,24 @@ export class MonitorLink {
       import('../protocol/client'),
       import('../core/model/orders'),
     ]);
-    for (let pause = 100; this.open; pause = Math.min(pause * 2, LONGEST_RETRY)) {
+    await retry(PACING, async (backoff) => {
+      if (!this.isOpen()) return null;
       try {
         this.client = await connectToMonitor(thisProgram(), { order: (order) => this.obey(orderSchema.parse(order)) });
         this.held.assertHeld();
         await this.client.request('control', { record: this.held.value });
         this.markConnected();
         await this.client.closed;
-        pause = 100;
-        this.held.saveAll();
+        backoff.reset();
+        if (this.isOpen()) this.held.saveAll();
       } catch (error) {
-        if (error instanceof Replaced) this.open = false;
         // A monitor that cannot be had is tried again. The TTL needs none.
-        else if (!(error instanceof UserError)) pause = LONGEST_RETRY;
+        if (error instanceof Replaced) this.open = false;
       }
       this.client?.close();
       this.client = null;
-      await sleep(pause);
-    }
+      return AGAIN;
+    });
   }
 
   /** Returns once the monitor has sent what it knows of the run's sessions in shared servers, if there is one. */
@@ -59,11 +60,17 @@ export class MonitorLink {
 
   /** Gives the last change a moment to arrive, for a disk that could not take it. */
   async finish(): Promise<void> {
+    if (this.held.unsaved) await Promise.race([this.connected, sleep(CONNECTING_TAKES)]);
     this.open = false;
     // The last change is told in a microtask.
     await Promise.resolve();
-    if (!this.client) return;
-    await Promise.race([this.told, sleep(200)]);
+    const { client } = this;
+    if (client) await Promise.race([this.told, sleep(200)]);
+    client?.close();
+  }
+
+  private isOpen(): boolean {
+    return this.open;
   }
 
   private tell(): void {

@@ -1,17 +1,15 @@
-import { deadlineIn, type Moment, nestBudget } from '../core/model/deadline';
+import type { Moment } from '../core/model/deadline';
 import { isSame } from '../core/model/identity';
-import type { Deadline, RunRecord } from '../core/model/record';
 import { testForHost } from '../harnesses/recognise';
 import { liveRecords, readRecord } from '../store/records';
-import { moment } from '../system/clock';
 import { attempt } from '../system/files';
 import { multiplexerOf, sparedMarker } from '../system/markers';
 import type { ProcessInfo } from '../system/process-reader';
 import { ancestorsOf, reader, self } from '../system/processes';
 import { isSharedServer } from '../system/shared-servers';
 
-/** The run that this process is inside, and how long it has to go if it has a deadline. */
-export function findOuterRun(now: Moment): { id: string | null; left: number | undefined } | null {
+/** The run that this process is inside, and when it is due if it has a deadline. */
+export function findOuterRun(now: Moment): { id: string | null; due: number | null } | null {
   const { STALLWATCH_RUN: id, STALLWATCH_DEADLINE: deadline, STALLWATCH_END_REASON: inFinally } = process.env;
   const marker = reader.marker(process.pid);
   if (inFinally || (!id && !deadline && marker === null)) return null;
@@ -21,7 +19,7 @@ export function findOuterRun(now: Moment): { id: string | null; left: number | u
   if (!outer) {
     // The outer run has another state folder, or else it is over and these variables have outlived it.
     const left = Number(deadline) - now.wall;
-    return left > 0 && !(id && attempt(() => readRecord(id))) ? { id: null, left } : null;
+    return left > 0 && !(id && attempt(() => readRecord(id))) ? { id: null, due: now.elapsed + left } : null;
   }
   // A server or an editor that a run started passes its markers to what the user opens there later.
   if (outer.marker !== null && marker === sparedMarker(outer.marker)) return null;
@@ -31,15 +29,6 @@ export function findOuterRun(now: Moment): { id: string | null; left: number | u
   const isShared = (info: ProcessInfo, argv = () => reader.argv(info.pid)) =>
     isSharedServer(info, argv) || testForHost(info, argv) !== null;
   if (between.some((ancestor) => isShared(ancestor))) return null;
-  if (![outer.multiplexer, ''].includes(multiplexerOf(process.env))) return null;
-  return { id: outer.id, left: outer.deadline ? Math.max(0, outer.deadline.due - now.elapsed) : undefined };
-}
-
-/** A changed deadline, brought inside the outer run's. */
-export function withinOuterRun({ parent, grace }: RunRecord, wanted: Deadline | null): Deadline | null {
-  const outer = parent === null ? null : attempt(() => readRecord(parent));
-  if (!outer?.deadline || outer.phase !== 'held') return wanted;
-  const now = moment();
-  const { ttl } = nestBudget(undefined, grace, Math.max(0, outer.deadline.due - now.elapsed));
-  return wanted && wanted.due <= now.elapsed + ttl ? wanted : deadlineIn(ttl, now);
+  if (top === -1 && ![outer.multiplexer, ''].includes(multiplexerOf(process.env))) return null;
+  return { id: outer.id, due: outer.deadline?.due ?? null };
 }

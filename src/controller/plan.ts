@@ -1,6 +1,6 @@
 // Everything about a run that is decided before it starts, its deadline first of all.
 import { basename } from 'node:path';
-import { deadlineIn, nestBudget } from '../core/model/deadline';
+import { deadlineIn, nestDeadline } from '../core/model/deadline';
 import { formatDuration } from '../core/model/duration';
 import { UserError } from '../core/model/errors';
 import { launchTag } from '../core/model/hosted';
@@ -18,7 +18,7 @@ import { here } from '../system/place';
 import type { Environment } from '../system/process-reader';
 import { self } from '../system/processes';
 import { findOuterRun } from './nesting';
-import { say } from './terminal';
+import { say } from './say';
 
 export interface Plan {
   record: RunRecord;
@@ -45,13 +45,16 @@ export function planRun(options: RunOptions): Plan {
     );
   }
   const outer = findOuterRun(now);
-  const own = { ttl: limits.ttl, grace: options.grace ?? harness?.grace ?? DEFAULT_GRACE };
-  const { ttl, grace } = outer?.left === undefined ? own : nestBudget(own.ttl, own.grace, outer.left);
-  if (outer?.left !== undefined && ttl !== undefined && (ttl !== own.ttl || grace !== own.grace)) {
-    const budget = `a TTL of ${formatDuration(ttl)} and a grace of ${formatDuration(grace)}`;
-    say(
-      `the outer run has ${formatDuration(outer.left)} left before its deadline, so this one is clamped to ${budget}.`,
-    );
+  const own = {
+    deadline: limits.ttl === undefined ? null : deadlineIn(limits.ttl, now),
+    grace: options.grace ?? harness?.grace ?? DEFAULT_GRACE,
+  };
+  const budget = outer ? nestDeadline({ own: own.deadline, grace: own.grace, outerDue: outer.due }, now) : own;
+  const ttl = budget.deadline?.ttl;
+  if (outer?.due && ttl !== undefined && (ttl !== limits.ttl || budget.grace !== own.grace)) {
+    const left = formatDuration(outer.due - now.elapsed);
+    const clamped = `a TTL of ${formatDuration(ttl)} and a grace of ${formatDuration(budget.grace)}`;
+    say(`the outer run has ${left} left before its deadline, so this one is clamped to ${clamped}.`);
   }
   const record = newRecord({
     phase: 'held',
@@ -70,8 +73,7 @@ export function planRun(options: RunOptions): Plan {
     launcher: self().ppid,
     marker: newMarker(),
     multiplexer: multiplexerOf(process.env),
-    deadline: ttl === undefined ? null : deadlineIn(ttl, now),
-    grace,
+    ...budget,
     limits: ttl === undefined ? limits : { ...limits, ttl },
     relay,
   });

@@ -42,6 +42,8 @@ export interface Descriptor {
   matchedByFolder?: true;
   /** It retitles itself as it starts, after which its arguments cannot be read. */
   hidesArguments?: true;
+  /** With no HTTPS_PROXY it sends HTTPS through HTTP_PROXY, which curl does not. */
+  httpProxyForAll?: true;
   /** Its work can be in a server that several sessions share. Its folder then has a `host.ts`. */
   host?: HostRules;
 }

@@ -1,16 +1,15 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { version } from '../../package.json';
-import { messageOf, UserError } from '../core/model/errors';
+import { UserError } from '../core/model/errors';
 import { isNewer } from '../core/model/version';
-import { HOME, makeFolder, makeHome, PATHS } from '../store/paths';
-import { replaceFile } from '../system/files';
-import { monitorAddress, monitorClaims } from './address';
+import { PATHS } from '../store/paths';
+import { attempt } from '../system/files';
+import { monitorAddress } from './address';
 import { Connection, Disconnected } from './connection';
 import type { Program } from './helpers';
 import type { Method, Notice, Params, Results, Snapshot } from './messages';
+import { AGAIN, retry } from './retry';
 import { ensureMonitor } from './start-monitor';
 
 /** What the monitor may send. It sends the next snapshot when the last has been handled. */
@@ -31,20 +30,20 @@ const PATIENCE = 20_000;
 const RESTART_EVERY = 1000;
 
 /** Connects to the monitor, which it starts if there is none and replaces if it is older than this client. */
-export async function connectToMonitor(program: Program, listeners: Listeners = {}): Promise<MonitorClient> {
-  const address = await monitorAddress();
+export function connectToMonitor(program: Program, listeners: Listeners = {}): Promise<MonitorClient> {
   const giveUp = performance.now() + PATIENCE;
-  for (let started = -Infinity, pause = 5; performance.now() < giveUp; pause = Math.min(100, pause * 1.15)) {
-    const client = await greet(address, listeners);
+  let started = -Infinity;
+  return retry({ first: 5, longest: 100, factor: 1.15 }, async () => {
+    // The address changes if the monitor finds that the state folder takes no writes.
+    const client = await greet(await monitorAddress(), listeners);
     if (client) return client;
+    if (performance.now() > giveUp) throw new UserError(`The monitor did not start. Its log is ${PATHS.log}.`);
     if (performance.now() - started > RESTART_EVERY) {
-      checkWritable();
-      ensureMonitor(program);
+      attempt(() => ensureMonitor(program));
       started = performance.now();
     }
-    await sleep(pause);
-  }
-  throw new UserError(`The monitor did not start. Its log is ${PATHS.log}.`);
+    return AGAIN;
+  });
 }
 
 async function greet(address: string, listeners: Listeners): Promise<MonitorClient | null> {
@@ -70,15 +69,4 @@ async function greet(address: string, listeners: Listeners): Promise<MonitorClie
     clearTimeout(timer);
   }
   return null;
-}
-
-/** A monitor that cannot write its claim cannot say so itself. */
-function checkWritable(): void {
-  try {
-    makeHome();
-    makeFolder(monitorClaims());
-    replaceFile(join(monitorClaims(), 'probe'), 'writable');
-  } catch (error) {
-    throw new UserError(`The state folder ${HOME} cannot be written: ${messageOf(error)}`);
-  }
 }

@@ -1,8 +1,17 @@
-// Starts Stallwatch's own background processes, free of the run that may have started them.
-import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
+// Starts Stallwatch's own background processes, with nothing of whoever happens to start them.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, openSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { parse } from 'node:path';
+import type { RunRecord } from '../core/model/record';
 import { HOME } from '../store/paths';
-import { isMark, withoutMarker } from '../system/markers';
+import type { Secrets } from '../store/records';
+import { leakingDescriptors } from '../system/descriptors';
+import { helperEnvironment } from '../system/environment';
+import { statOf } from '../system/files';
+import { withoutMarker } from '../system/markers';
+import { handCode, thisScript } from '../system/own-code';
+import type { Environment } from '../system/process-reader';
 
 /** How to run the CLI. */
 export interface Program {
@@ -14,29 +23,80 @@ export interface Program {
 export const LAUNCH_COMMAND = '__launch';
 export const ATTACH_COMMAND = '__attach';
 
-/** The user name in a relay's address, by which a proxy setting is known to end with its run. */
-export const RELAY_USER = 'stallwatch';
+/** What a controller that attaches is sent, since the disk may not have taken it. */
+export interface Handover {
+  record: RunRecord;
+  secrets: Secrets | null;
+}
+
+type Stream = number | 'ignore' | 'ipc';
 
 /** A helper does a little work now and then. Optimising it, or giving it room for much garbage, costs more than it saves. */
 const NODE_FLAGS = ['--no-opt', '--max-semi-space-size=2'];
 
-const RUN_VARIABLES = /^STALLWATCH_(RUN|DEADLINE|EVENTS|TTL|END_REASON)$/;
-
-/** The CLI that this process is. */
+/** The CLI that this process is. Linux can run our Node again after an upgrade has deleted it. */
 export function thisProgram(): Program {
-  return { node: process.execPath, script: __filename };
+  const deleted = process.platform === 'linux' && !statOf(process.execPath);
+  return { node: deleted ? `/proc/${process.pid}/exe` : process.execPath, script: thisScript() };
 }
 
-/** Starts the CLI detached, with no run's markers, in a folder that cannot be unmounted under it. */
-export function startHelper(program: Program, args: string[], stdio: StdioOptions = 'ignore'): ChildProcess {
-  const inherited = Object.entries(process.env).filter(
-    ([name, value]) => !RUN_VARIABLES.test(name) && !isMark(name) && !value?.startsWith(`http://${RELAY_USER}:`),
-  );
-  const env = { ...Object.fromEntries(inherited), STALLWATCH_HOME: HOME, ELECTRON_RUN_AS_NODE: '1' };
-  const [command = '', ...rest] = withoutMarker([program.node, ...NODE_FLAGS, program.script, ...args]);
-  const child = spawn(command, rest, { cwd: parse(program.node).root, env, stdio, detached: true, windowsHide: true });
-  // Whoever needs the helper finds that it is not there, and says so.
-  child.on('error', () => child.emit('close'));
-  child.unref();
-  return child;
+/** A helper that `talks` is given its task by `tell`. */
+export function startHelper(
+  { node, script }: Program,
+  args: string[],
+  { talks = false, output, env }: { talks?: boolean; output?: number; env?: Environment } = {},
+): ChildProcess {
+  const streams: Stream[] = ['ignore', output ?? 'ignore', output ?? 'ignore', talks ? 'ipc' : 'ignore'];
+  const code = handCode(streams.length);
+  const command = [node, ...NODE_FLAGS, ...(code?.flags ?? []), script, ...args];
+  const added = { ...env, ...code?.env, ELECTRON_RUN_AS_NODE: '1' };
+  return startApart(command, [...streams, ...(code?.descriptors ?? [])], added);
+}
+
+/** Starts a command detached, with no run's markers, in a folder that cannot be unmounted under it. */
+export function startApart(command: string[], streams: Stream[], added: Environment = {}): ChildProcess {
+  const [file = '', ...args] = withoutMarker(command);
+  const env = { ...helperEnvironment(), ...added, STALLWATCH_HOME: HOME };
+  // Node cannot close a descriptor for a child, but can put another in its place.
+  const leaking = leakingDescriptors();
+  const nothing = openSync(devNull, 'r');
+  const length = Math.max(streams.length, ...leaking.map((fd) => fd + 1));
+  const stdio = Array.from({ length }, (_, fd) => streams[fd] ?? (leaking.includes(fd) ? nothing : 'ignore'));
+  try {
+    const child = spawn(file, args, {
+      cwd: parse(process.execPath).root,
+      env,
+      stdio,
+      detached: true,
+      windowsHide: true,
+    });
+    // Whoever needs the helper finds that it is not there, and says so.
+    child.on('error', () => child.emit('close'));
+    child.unref();
+    return child;
+  } finally {
+    closeSync(nothing);
+  }
+}
+
+/** Gives a helper its task, and returns its answer, or null if it ends with none. */
+export function tell<Answer>(helper: ChildProcess, task: object): Promise<Answer | null> {
+  if (!helper.connected) return Promise.resolve(null);
+  helper.send(task, () => undefined);
+  return new Promise((resolve) => {
+    helper.once('message', (answer) => resolve(answer as Answer));
+    for (const event of ['disconnect', 'close']) helper.once(event, () => resolve(null));
+  });
+}
+
+/** The helper's side of `tell`. Null if whoever started it has sent nothing. */
+export function awaitTask<Task>(): Promise<Task | null> {
+  if (!process.connected) return Promise.resolve(null);
+  return new Promise((resolve) => {
+    process.once('message', (task) => resolve(task as Task)).once('disconnect', () => resolve(null));
+  });
+}
+
+export function answer(message: object): void {
+  process.send?.(message, () => undefined);
 }

@@ -1,5 +1,5 @@
 import { claimant } from '../store/claims';
-import { MONITOR_COMMAND } from '../system/markers';
+import { MONITOR_COMMAND } from '../system/own-name';
 import { findProcess } from '../system/processes';
 import { monitorClaims } from './address';
 import { type Program, startHelper } from './helpers';
@@ -10,6 +10,6 @@ let starting = false;
 /** Starts a monitor unless one is running, and does not wait for it. Of several started at once, all but one leave. */
 export function ensureMonitor(program: Program): void {
   if (starting || findProcess(claimant(monitorClaims()))) return;
-  starting = true;
   startHelper(program, [MONITOR_COMMAND]).once('close', () => (starting = false));
+  starting = true;
 }

@@ -4,9 +4,24 @@ import { linkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf } from '../core/model/errors';
 import { type Identity, identityOf, identitySchema, isSame } from '../core/model/identity';
-import { listFolder, readJson } from '../system/files';
+import { listFolder, readJson, statOf } from '../system/files';
 import { findProcess, self } from '../system/processes';
-import { makeFolder } from './paths';
+import { makeFolder, runFile } from './paths';
+import { findSpare, makeSpare } from './spare';
+
+/** Where a claim is kept. Once a claimant has had to make the spare folder, that is the one that counts. */
+export interface Claims {
+  usual: string;
+  spare: string;
+}
+
+export function runClaims(id: string): Claims {
+  return { usual: runFile(id, 'claims'), spare: `claims-${id}` };
+}
+
+export function folderOf({ usual, spare }: Claims): string {
+  return findSpare(spare) ?? usual;
+}
 
 function numbersIn(folder: string): number[] {
   return listFolder(folder).map(Number).filter(Number.isInteger);
@@ -18,15 +33,24 @@ function latestClaim(folder: string): { number: number; holder: Identity | null 
 }
 
 /** Whoever claimed last, alive or not. */
-export function claimant(folder: string): Identity | null {
-  return latestClaim(folder).holder;
+export function claimant(claims: Claims): Identity | null {
+  const folder = folderOf(claims);
+  return statOf(folder) && latestClaim(folder).holder;
 }
 
 /** Takes the claim unless a live process holds it. `displaced` is a live holder that may be replaced all the same. */
-export function claim(folder: string, displaced: Identity | null = null): boolean {
-  makeFolder(folder);
+export function claim(claims: Claims, displaced: Identity | null = null): boolean {
+  try {
+    return claimIn(folderOf(claims), displaced);
+  } catch {
+    return claimIn(makeSpare(claims.spare), displaced);
+  }
+}
+
+function claimIn(folder: string, displaced: Identity | null): boolean {
   const { number, holder } = latestClaim(folder);
   if (!isSame(holder, displaced) && findProcess(holder)) return false;
+  makeFolder(folder);
   const draft = join(folder, `draft-${process.pid}`);
   try {
     writeFileSync(draft, JSON.stringify(identityOf(self())), { mode: 0o600 });

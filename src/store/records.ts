@@ -7,6 +7,7 @@ import { attempt, listFolder, replaceFile, statOf } from '../system/files';
 import { locate } from '../system/place';
 import { NewerFormat, readStored, readUnchecked, type StoredFormat } from './formats';
 import { makeFolder, makeHome, PATHS, runFile, runFolder } from './paths';
+import { findSpare, makeSpare } from './spare';
 
 export const RECORD: StoredFormat<RunRecord> = {
   version: RECORD_FORMAT,
@@ -31,8 +32,21 @@ export function newRunId(): string {
   }
 }
 
-/** Saves a run that is not closed, making its folder and listing it as live if it is new or has been deleted. */
+/** The spare folder of the live records that the state folder has refused. */
+const REFUSED = 'live';
+
+/** Saves a run that is not closed. If that throws, there may still be a spare copy for its next controller. */
 export function saveRecord(record: RunRecord): void {
+  try {
+    saveInState(record);
+  } catch (error) {
+    attempt(() => replaceFile(join(makeSpare(REFUSED), record.id), JSON.stringify(record)));
+    throw error;
+  }
+}
+
+/** Makes its folder and lists it as live, if it is new or has been deleted. */
+function saveInState(record: RunRecord): void {
   const listed = statOf(join(PATHS.live, record.id));
   if (!listed || !statOf(runFolder(record.id))) {
     makeHome();
@@ -46,7 +60,7 @@ export function saveRecord(record: RunRecord): void {
 /** Saves a record whose file is missing, corrupt or `isStale`. One of a newer format is left as it is. */
 export function restoreRecord(record: RunRecord, isStale: (stored: RunRecord) => boolean): void {
   try {
-    const stored = readRecord(record.id);
+    const stored = readStored(runFile(record.id, 'record'), RECORD);
     if (stored && !isStale(stored)) return;
   } catch (error) {
     if (error instanceof NewerFormat) return;
@@ -55,7 +69,14 @@ export function restoreRecord(record: RunRecord, isStale: (stored: RunRecord) =>
 }
 
 export function readRecord(id: string): RunRecord | null {
-  return readStored(runFile(id, 'record'), RECORD);
+  const stored = () => readStored(runFile(id, 'record'), RECORD);
+  const folder = findSpare(REFUSED);
+  const spare = folder === null ? null : readStored(join(folder, id), RECORD);
+  return spare ? newerOf(attempt(stored), spare) : stored();
+}
+
+export function newerOf(one: RunRecord | null, other: RunRecord | null): RunRecord | null {
+  return (other?.revision ?? -1) > (one?.revision ?? -1) ? other : one;
 }
 
 /** These fields of an account are the same in every format, so that a controller can outlive an upgrade. */
@@ -64,7 +85,7 @@ export function readSampled(id: string): Sampled | null {
 }
 
 export function liveIds(): string[] {
-  return listFolder(PATHS.live).filter((name) => /^[a-z0-9]+$/.test(name));
+  return [...new Set(liveFolders().flatMap(listFolder))].filter((name) => /^[a-z0-9]+$/.test(name));
 }
 
 /** The live records of this host and pid namespace that can be read. */
@@ -76,7 +97,11 @@ export function liveRecords(except?: string): RunRecord[] {
 }
 
 export function unlistLive(id: string): void {
-  rmSync(join(PATHS.live, id), { force: true });
+  for (const folder of liveFolders()) rmSync(join(folder, id), { force: true });
+}
+
+function liveFolders(): string[] {
+  return [PATHS.live, findSpare(REFUSED) ?? []].flat();
 }
 
 /** What a takeover needs that history must not hold. The file goes when the run is closed. */

@@ -2,8 +2,10 @@
 // A server hands the environment and marker of the client that started it to every session, so these prove nothing there.
 import type { Holding } from '../core/model/hosted';
 import { type Identity, isSame } from '../core/model/identity';
+import { listensOn } from './listeners';
 import type { ProcessInfo } from './process-reader';
 import type { ProcessTable } from './process-table';
+import { HAS_PROC, reader } from './processes';
 
 /** For a harness's shared server or a helper of one, the variable that names its tools' sessions, or ''. Otherwise null. */
 export type HostTest = (info: ProcessInfo, argv: () => string[]) => string | null;
@@ -35,7 +37,7 @@ export function findForeign(
   const markOf = (info: ProcessInfo) => isHost(info, () => table.argv(info.pid));
   const hosts = members.filter((member) => markOf(member) !== null);
   const topHost = hosts.find((host) => isSame(host, top));
-  if (hosts.length === 0 || topHost) return new Set();
+  if (topHost || !hosts.some(canBeReached)) return new Set();
   const marks = hosts.flatMap((host) => markOf(host) || []).map((name) => `${name}=`);
   const own = table.below(members.filter((member) => isSame(member, top)));
   // What another session's tool has daemonised is no longer below the server, but still names its session.
@@ -43,4 +45,13 @@ export function findForeign(
     ({ pid }) => !own.has(pid) && table.tags(pid).some((tag) => marks.some((mark) => tag.startsWith(mark))),
   );
   return new Set(table.below([...hosts, ...escaped]).keys());
+}
+
+const reached = new Set<string>();
+
+/** Any process can have a server's command line, but nobody else's work can be in one that has never listened. */
+function canBeReached({ pid, start }: Identity): boolean {
+  const key = `${pid}:${start}`;
+  if (!HAS_PROC || reached.has(key) || reader.executable(pid) === null) return true;
+  return listensOn(pid, ['unix', 'tcp', 'tcp6']) && !!reached.add(key);
 }

@@ -1,4 +1,4 @@
-// The TCP ports on which a process can be reached from this machine.
+// Where a process can be reached from this machine.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { readText } from './files';
@@ -24,6 +24,16 @@ export async function listenersOf(pid: number): Promise<Listener[]> {
   }
   if (process.platform === 'win32') return parseNetstat(await run('netstat', ['-ano']), pid);
   return parseLsof(await run('/usr/sbin/lsof', ['-nPa', '-p', `${pid}`, '-iTCP', '-sTCP:LISTEN', '-Ftn']));
+}
+
+/** Whether a process on Linux takes connections on a socket of one of these kinds. */
+export function listensOn(pid: number, kinds: ('unix' | 'tcp' | 'tcp6')[]): boolean {
+  const files = linuxProcesses.openFiles(pid);
+  return kinds.some((kind) => {
+    const rows = (readText(`/proc/${pid}/net/${kind}`) ?? '').split('\n').map((row) => row.trim().split(/\s+/));
+    const [listening, inode] = kind === 'unix' ? ['00010000', 6] : ['0A', 9];
+    return rows.some((row) => row[3] === listening && files.includes(`socket:[${row[inode] ?? ''}]`));
+  });
 }
 
 async function run(command: string, args: string[]): Promise<string> {

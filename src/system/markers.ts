@@ -5,11 +5,8 @@ import { readText, statOf } from './files';
 import type { Environment } from './process-reader';
 import { HAS_PROC, reader } from './processes';
 
-/** The CLI's argument that makes it the monitor, by which a stop knows to spare it. */
-export const MONITOR_COMMAND = '__monitor';
-
 /** Whether a variable may be one in which a harness tells its tools whose they are. */
-export function isMark(name: string): boolean {
+function isMark(name: string): boolean {
   return /_(PID|SESSION_ID|THREAD_ID)$/.test(name);
 }
 

@@ -1,11 +1,11 @@
 // Which processes are a run's. A name, a command line or a terminal never proves that one is.
 import { type Identity, isSame } from '../core/model/identity';
-import type { KnownMember, RunRecord, Sampled } from '../core/model/record';
+import type { KnownMember } from '../core/model/record';
 import { iso, type RunProcess } from '../core/model/run';
 import type { Moment } from '../core/model/deadline';
 import type { Holding } from '../core/model/hosted';
 import { findForeign, findHeld, type HostTest } from './in-hosts';
-import { MONITOR_COMMAND, runTags, sparedMarker } from './markers';
+import { isService } from './own-name';
 import type { ProcessInfo } from './process-reader';
 import type { ProcessTable } from './process-table';
 import { isSharedServer } from './shared-servers';
@@ -59,27 +59,32 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
     ...spared,
     ...held.values(),
   ];
-  // The monitor that a run happens to start is its child, but has none of its marks.
-  const isMonitor = (info: ProcessInfo) =>
-    table.argv(info.pid).at(-1) === MONITOR_COMMAND && ![scope.top, ...tagged].some((each) => isSame(each, info));
+  // The monitor or a relay that a run happens to start is its child, but has none of its marks.
+  const isOurs = (info: ProcessInfo) =>
+    isService(info.pid, table.argv(info.pid)) && ![scope.top, ...tagged].some((each) => isSame(each, info));
   for (const identity of pending) {
     const info = members.has(identity.pid) ? null : table.current(identity.pid);
-    if (!info || !isSame(info, identity) || info.pid === process.pid || isMonitor(info)) continue;
+    if (!info || !isSame(info, identity) || info.pid === process.pid || isOurs(info)) continue;
     members.set(info.pid, { ...info, shared: false, inHost: held.has(info.pid), delegated: false, controls: false });
     for (const child of table.childrenOf(info)) pending.push(child);
   }
   const wasShared = new Set(
     [...scope.known.filter((known) => known.shared), ...spared].map(({ pid, start }) => `${pid}:${start}`),
   );
-  const shared = [...members.values()].filter((member) => {
-    if (isSame(member, scope.top)) return false;
-    if (isSharedServer(member, () => table.argv(member.pid))) return true;
-    // A session's tools have the server's markers and variables.
-    if (member.inHost) return false;
-    if (wasShared.has(`${member.pid}:${member.start}`)) return true;
-    // A daemon started in a pane has left the server's tree, but still names the server.
-    return ![scope.multiplexer, ''].includes(table.multiplexer(member.pid));
-  });
+  const below = [...members.values()].filter((member) => !isSame(member, scope.top));
+  // A session's tools have their server's markers and variables.
+  const servers = below.filter(
+    (member) =>
+      (!member.inHost && wasShared.has(`${member.pid}:${member.start}`)) ||
+      isSharedServer(member, () => table.argv(member.pid)),
+  );
+  // A daemon started in a pane has left the server's tree, but still names the server: by its pid, or zellij's session.
+  const isOfServer = (name: string) =>
+    !scope.multiplexer.split(',').includes(name) &&
+    servers.some((server) => `${server.pid}` === name || (server.name === 'zellij' && !/^\d*$/.test(name)));
+  const inPanes = below.filter(
+    ({ pid, inHost }) => servers.length > 0 && !inHost && table.multiplexer(pid).split(',').some(isOfServer),
+  );
   const others = [...members.values()].filter(({ inHost }) => !inHost);
   const foreign = findForeign(table, others, scope.top, scope.isHost);
   const spare = (roots: Member[]) => {
@@ -88,58 +93,10 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
       if (member) Object.assign(member, { shared: true, inHost: false });
     }
   };
-  spare(shared);
+  spare([...servers, ...inPanes]);
   // So has one that was only put in the background, but it still has its terminal's sid.
   spare([...members.values()].filter((member) => members.get(member.sid ?? 0)?.shared && !isSame(member, scope.top)));
   for (const member of others) if (foreign.has(member.pid)) Object.assign(member, { shared: true, inHost: true });
-  return [...members.values()];
-}
-
-function scopeOf(record: RunRecord, isHost: HostTest, sampled?: Sampled): Scope {
-  // A harness's own variable holds a pid or a session, which a later run may have too.
-  const harnessTags = record.end ? [] : (sampled?.tags ?? []);
-  return {
-    top: record.top,
-    known: [...record.members, ...(sampled?.members ?? [])],
-    tags: [...runTags(record.id, record.marker), ...harnessTags],
-    sparedTag: record.marker === null ? undefined : `marker=${sparedMarker(record.marker)}`,
-    born: record.born,
-    multiplexer: record.multiplexer,
-    hosted: record.hosted,
-    isHost,
-  };
-}
-
-/** A run's own members, and the controllers and members of those of `others` that were started inside it. */
-export function findRunMembers(
-  table: ProcessTable,
-  record: RunRecord,
-  sampled: Sampled | undefined,
-  others: RunRecord[],
-  isHost: HostTest,
-): Member[] {
-  const members = new Map(findMembers(table, scopeOf(record, isHost, sampled)).map((member) => [member.pid, member]));
-  const holds = (identity: Identity | null) => {
-    const member = identity && members.get(identity.pid);
-    return isSame(member, identity) && !member?.shared;
-  };
-  const isInside = ({ id, parent, controller, top, born }: RunRecord) =>
-    id !== record.id && (parent === record.id || holds(controller) || (born >= record.born && holds(top)));
-  for (const inner of others.filter(isInside)) {
-    const outside = others.filter(({ id }) => id !== record.id);
-    const controlling = findMembers(table, {
-      ...scopeOf(inner, isHost),
-      hosted: [],
-      top: inner.controller,
-      known: [],
-      tags: [],
-      sparedTag: undefined,
-    });
-    for (const member of [...controlling, ...findRunMembers(table, inner, undefined, outside, isHost)]) {
-      if (member.pid === inner.controller?.pid) members.set(member.pid, { ...member, controls: true });
-      else members.set(member.pid, { ...member, delegated: member.delegated || controlling.length > 0 });
-    }
-  }
   return [...members.values()];
 }
 

@@ -24,6 +24,7 @@ const SHELLS_EVERY = 1900;
 /** The machine's processes, read once each unless asked for again. One that is new or renamed is in `arrivals`. */
 export class ProcessTable {
   arrivals: ProcessInfo[] = [];
+  refreshes = 0;
   private readonly entries = new Map<number, Entry>();
   private readonly children = new Map<number, Set<Entry>>();
   private readonly tagged = new Map<string, Set<Entry>>();
@@ -31,7 +32,6 @@ export class ProcessTable {
   private unmarked = new Set<Entry>();
   private markedSince = Infinity;
   private markedIn = -1;
-  private refreshes = 0;
   /** The last pid given out, as of the last two refreshes. */
   private started: [number | null, number | null] = [null, null];
   private listedAt = -Infinity;

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http from 'node:http';
 import net from 'node:net';
+import { upstreamOf } from '../../src/controller/proxies.ts';
 import { client, startProvider } from '../support/provider.mjs';
 import { LINUX, standing, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
@@ -133,6 +134,38 @@ describe('the model stream', () => {
     });
     for (const { port } of [direct, proxied]) (await tunnel(proxy, port))[1].destroy();
     assert.deepEqual(asked, [`127.0.0.1:${proxied.port}`]);
+  });
+
+  it("reads the user's proxy as the harness would", () => {
+    const proxyOf = (env, harness = 'other') => upstreamOf(env, harness).https_proxy;
+    assert.deepEqual(
+      [
+        proxyOf({ HTTPS_PROXY: 'a:1' }),
+        proxyOf({ ALL_PROXY: 'socks5h://b' }),
+        proxyOf({ https_proxy: '', all_proxy: 'c' }),
+      ],
+      ['http://a:1', 'socks5h://b', 'http://c'],
+    );
+    assert.deepEqual([proxyOf({ HTTP_PROXY: 'd' }), proxyOf({ HTTP_PROXY: 'd' }, 'claude')], [undefined, 'http://d']);
+  });
+
+  it('keeps its tunnels when the run exits, serves whatever has its address, and then goes', async () => {
+    const echo = net.createServer((socket) => socket.on('error', () => undefined).pipe(socket));
+    servers.push(echo);
+    await once(echo.listen(0, '127.0.0.1'), 'listening');
+    const { id, proxy } = await relayOf();
+    const [, socket] = await tunnel(proxy, echo.address().port);
+    // As a pane of a tmux server would, which is no part of the run.
+    const heir = box.spawn(['sleep', '1000'], { env: { HTTPS_PROXY: proxy.href } });
+    await box.ok(['stop', id]);
+    await until(() => box.helpers('__launch').length === 0);
+    socket.write('whole');
+    assert.equal(`${await once(socket, 'data')}`, 'whole');
+    socket.destroy();
+    await until(() => box.monitors().length === 0);
+    (await tunnel(proxy, echo.address().port))[1].destroy();
+    heir.kill();
+    await until(() => box.processes().length === 0);
   });
 
   it('holds a fast sender back for a slow reader', async () => {

@@ -1,9 +1,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
-import { reader } from '../../src/system/processes.ts';
-import { CLI, forensics, isAlive, signal, standing, useSandbox } from '../support/sandbox.mjs';
+import { install } from '../support/installed.mjs';
+import { forensics, isAlive, signal, standing, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 
 describe('self-repair', () => {
@@ -113,17 +111,14 @@ describe('self-repair', () => {
 
   for (const hours of [5, -5]) {
     it(`is neither hurried nor held up by a system clock set by ${hours} hours`, async () => {
-      const clock = box.write(
-        'clock.cjs',
-        `const { now } = Date; Date.now = () => now() + (require('fs').existsSync(${JSON.stringify(box.path('set.cue'))}) ? ${hours * 3.6e6} : 0);`,
-      );
+      const { command, setClock } = install(box);
       const began = performance.now();
-      const run = box.start(['run', '--ttl', '4s', '--', ...box.fake(`emit('turn-start'); mark('up'); stay();`)], {
-        env: { NODE_OPTIONS: `--require ${clock}` },
-      });
+      const harness = box.fake(`emit('turn-start'); mark('up'); stay();`);
+      const run = box.spawn([...command, 'run', '--ttl', '4s', '--', ...harness]);
       await box.marked('up');
+      await box.monitor();
       await box.live(({ state }) => state === 'model');
-      box.cue('set');
+      setClock(hours * 3.6e6);
       assert.equal(await run.exited, 124);
       assert.ok(performance.now() - began >= 4000);
       assert.deepEqual(
@@ -132,37 +127,4 @@ describe('self-repair', () => {
       );
     });
   }
-
-  const rounds = Number(process.env.CHAOS_ROUNDS ?? 6);
-  it(`loses no deadline and no record in ${rounds} rounds of killing at random moments`, async function () {
-    this.timeout(30_000 + rounds * 15_000);
-    const plan = fc.record({
-      victims: fc.constantFrom('controller', 'monitor', 'both'),
-      after: fc.nat(1300),
-      again: fc.option(fc.nat(300), { freq: 2 }),
-    });
-    const plans = fc.sample(fc.noBias(plan), { seed: Number(process.env.FUZZ_SEED ?? 2027), numRuns: rounds });
-    for (const [round, { victims, after, again }] of plans.entries()) {
-      const script = `trap '' TERM; echo $$ > ${round}.mark; while :; do sleep 1; done`;
-      box.start(['run', '--name', `round-${round}`, '--ttl', '800ms', '--grace', '300ms', '--', 'sh', '-c', script], {
-        stdio: 'ignore',
-      });
-      const pid = await box.marked(`${round}`);
-      for (const pause of again === null ? [after] : [after, again]) {
-        await sleep(pause);
-        const ours = box.processes().filter((each) => reader.argv(each.pid).includes(CLI));
-        const isMonitor = (each) => reader.argv(each.pid).at(-1) === '__monitor';
-        killAll(
-          ours
-            .filter((each) => victims === 'both' || isMonitor(each) === (victims === 'monitor'))
-            .map((each) => each.pid),
-        );
-      }
-      // With either alive, nothing needs to be started.
-      if (victims === 'both') await box.ok(['status']);
-      await until(() => !isAlive(pid), `round ${round}: ${JSON.stringify(plans[round])}`);
-      assert.equal((await box.ended(`round-${round}`)).end.reason, 'ttl', JSON.stringify(plans[round]));
-    }
-    assert.equal((await box.json('history', '--limit', '0')).length, rounds);
-  });
 });

@@ -67,9 +67,37 @@ describe('run', () => {
     assert.equal(pipe.out, '100000\n');
   });
 
+  it('leaves a pipe blocking, so that a slow reader loses nothing', async () => {
+    const work = 'until [ -e go.cue ]; do sleep 0.1; done; seq 200000 >&2';
+    const pipe = box.spawn([
+      'sh',
+      '-c',
+      '"$0" "$1" run -- sh -c "$2" 2>&1 | (read _; sleep 1; wc -l)',
+      NODE,
+      CLI,
+      work,
+    ]);
+    await box.live(({ controllerPid }) => controllerPid);
+    const monitor = await box.monitor();
+    process.kill(monitor, 'SIGKILL');
+    await until(() => box.monitors().some(({ pid }) => pid !== monitor));
+    box.cue('go');
+    await pipe.closed;
+    assert.equal(Number(pipe.out), 199_999);
+  });
+
   it('passes on the descriptors that it was given, and none of its own', async () => {
-    await box.spawn(['sh', '-c', `"$0" "$1" run -- sh -c 'ls /dev/fd >&5' 5>out`, NODE, CLI]).closed;
-    assert.deepEqual(box.read('out').match(/^\d\d?$/gm), ['0', '1', '2', '3', '5']);
+    await box.spawn([
+      'sh',
+      '-c',
+      `"$0" "$1" run -- sh -c 'ls /dev/fd >&5' 5>out 6>/dev/null 7<. 8>&1 9>&1 | cat`,
+      NODE,
+      CLI,
+    ]).closed;
+    assert.deepEqual(box.read('out').match(/^\d\d?$/gm), [...'012356789']);
+    const detached = box.spawn(['sh', '-c', '"$0" "$1" run --detach -- true 5>out', NODE, CLI]);
+    await detached.closed;
+    assert.match(detached.err, /none of your descriptors, so not 5\./);
   });
 
   const hostile = {
@@ -133,7 +161,7 @@ describe('run', () => {
       assert.equal(await run.exited, 143);
       assert.deepEqual(
         (await box.json('history')).map(({ end }) => [end.reason, end.exitCode]),
-        [['stopped', 0]],
+        [[name === 'SIGHUP' ? 'hangup' : 'stopped', 0]],
       );
     });
   }
@@ -200,9 +228,20 @@ describe('run', () => {
     const id = await box.detach([], ['sh', '-c', 'seq 1000000; echo the end']);
     const { log } = await box.when(id, (run) => run.end && run.controllerPid === null);
     const older = log.replace(/log$/, '1.log');
-    await until(() => fs.existsSync(older) && fs.statSync(log).size + fs.statSync(older).size <= 2 ** 20);
-    assert.match(fs.readFileSync(older, 'utf8') + fs.readFileSync(log, 'utf8'), /the end\n$/);
+    await until(() => fs.existsSync(log) && /the end\n$/.test(fs.readFileSync(log, 'utf8')));
+    assert.ok(fs.statSync(log).size + fs.statSync(older).size <= 2 ** 20);
     assert.equal(fs.statSync(log).mode & 0o077, 0);
+  });
+
+  it('loses no byte of a log under its cap, whoever opens it again or is killed', async () => {
+    box.configure({ logMaxMegabytes: 1 });
+    const script = 'seq 70000; until [ -e go.cue ]; do sleep 0.1; done; seq 70001 140000 >/dev/stderr';
+    const { log, controllerPid } = await box.json('show', await box.detach([], ['sh', '-c', script]));
+    process.kill(controllerPid, 'SIGKILL');
+    box.cue('go');
+    await until(() => fs.existsSync(log) && fs.readFileSync(log, 'utf8').endsWith('140000\n'));
+    const lines = [log.replace(/log$/, '1.log'), log].map((path) => fs.readFileSync(path, 'utf8')).join('');
+    assert.ok(lines === Array.from({ length: 140_000 }, (_, at) => `${at + 1}\n`).join(''));
   });
 
   it('keeps no prompt, output, environment or command line once a run has ended', async () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { CLI, NODE, standing, useSandbox } from '../support/sandbox.mjs';
+import { CLI, isAlive, NODE, standing, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 
 const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
@@ -16,6 +16,8 @@ const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
     );
   const type = (...keys) => tmux('send-keys', ...keys);
   const run = (options, script) => `'${NODE}' '${CLI}' run --name x ${options} -- ${box.fake(script).join(' ')}`;
+  const modes = () => tmux('display', '-p', '#{alternate_on}#{mouse_any_flag}').trim();
+  const TUI = `process.stdin.setRawMode(true); process.stdout.write('\\x1b[?1049h\\x1b[?1000h'); mark('up'); stay();`;
   beforeEach(() => tmux('new', '-d', '-x', '250', 'bash --norc'));
 
   it('leaves the keyboard, Ctrl+C included, to the harness', async () => {
@@ -57,14 +59,48 @@ const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
     await box.when('x', (each) => standing(each).includes('suspended'));
   });
 
-  it('resets the terminal after killing a TUI', async () => {
-    const tui = `process.stdin.setRawMode(true); process.stdout.write('\\x1b[?1049h\\x1b[?1000h'); process.on('SIGTERM', () => {}); mark('up'); stay();`;
-    const modes = () => tmux('display', '-p', '#{alternate_on}#{mouse_any_flag}').trim();
-    type(`${run('', tui)}; stty -a | grep -o '.icanon'`, 'Enter');
-    await until(() => modes() === '11');
+  it('stops on INT from a script, though it has the keyboard', async () => {
+    box.write('script', `${run('', `mark('up'); stay();`)} & echo $! > run.mark; wait`);
+    type('bash script', 'Enter');
     await box.marked('up');
-    await box.ok(['stop', '--now', 'x']);
+    process.kill(await box.marked('run'), 'SIGINT');
+    assert.equal((await box.ended('x')).end.reason, 'stopped');
+  });
+
+  it('records a closed terminal as a hangup, and outlives it under nohup', async () => {
+    type(`nohup '${NODE}' '${CLI}' run --name kept -- sleep 1000 &`, 'Enter');
+    const kept = await box.live(({ name, pid }) => name === 'kept' && pid);
+    type(run('', `mark('up'); stay();`), 'Enter');
+    await box.marked('up');
+    tmux('kill-server');
+    assert.equal((await box.ended('x')).end.reason, 'hangup');
+    assert.deepEqual([(await box.json('show', 'kept')).end, isAlive(kept.pid)], [null, true]);
+  });
+
+  it('resets the terminal after a stop, and keeps from the shell what the TUI left unread', async () => {
+    const wrapped = `'${NODE}' '${CLI}' run --name x -- sh -c 'trap "exit 1" TERM; "$@"' sh ${box.fake(`process.on('SIGTERM', () => process.reallyExit(1)); ${TUI}`).join(' ')}`;
+    type(`${wrapped}; stty -a | grep -o '.icanon'; read line; echo "got=$line="`, 'Enter');
+    await until(() => modes() === '11');
+    type('Escape', '[I');
+    await box.ok(['stop', 'x']);
     await shows(/^ icanon/m);
+    type('Enter');
+    await shows(/got==/);
+    assert.equal(modes(), '00');
+  });
+
+  it("leaves the screen to a pager that has the run's output", async () => {
+    box.write('pager', `printf '\\033[?1049h\\033[?1000h'; cat; echo $$ > read.mark; sleep 1000`);
+    type(`${run('--ttl 1s', 'stay();')} | sh pager`, 'Enter');
+    await box.marked('read');
+    assert.equal(modes(), '11');
+  });
+
+  it('resets the terminal of a TUI that was started by hand, and tells it why', async () => {
+    type(box.fake(TUI).join(' '), 'Enter');
+    await until(() => modes() === '11');
+    await box.ok(['ttl', `pid:${await box.marked('up')}`, '200ms']);
+    await shows(/stallwatch: .* was stopped at its TTL/);
     assert.equal(modes(), '00');
   });
 });

@@ -123,7 +123,7 @@ const HOUR_AGO = Date.now() - 3.6e6;
     );
     const outside = box.spawn(wrapped);
     const id = await box.detach([], ['sh', '-c', '"$@"; exit', 'sh', ...wrapped]);
-    await until(() => box.processes().filter(({ name }) => /node|MainThread/.test(name)).length >= 6);
+    await until(() => box.processes().filter(({ name }) => /node|MainThread/.test(name)).length >= 4);
     await box.when(id, ({ processes }) => processes.length === 3);
     const runs = await box.json('status');
     assert.deepEqual(

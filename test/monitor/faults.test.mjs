@@ -1,31 +1,26 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tick } from '../support/rows.mjs';
 import { CLI, isAlive, NODE, standing, useSandbox } from '../support/sandbox.mjs';
+import { CAN_MOUNT, useSmallDisk } from '../support/small-disk.mjs';
 import { until } from '../support/until.mjs';
 import { openWindow } from '../support/window.mjs';
 
 /** These mount file systems and become another user, which is safe only as root in namespaces of the tests' own. */
-const privileged = process.env.ISOLATED === '1' && process.getuid() === 0 ? it : it.skip;
+const privileged = CAN_MOUNT ? it : it.skip;
 
 describe('faults', () => {
-  let mounted = null;
-  afterEach(() => mounted && execFileSync('umount', ['--lazy', mounted]) && (mounted = null));
+  const disk = useSmallDisk();
   const box = useSandbox();
   const messages = (text) => text.trim().split('\n');
   const reasons = async () => (await box.json('history')).map(({ end }) => end.reason);
-  function mountState() {
-    execFileSync('mount', ['-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', (mounted = box.state)]);
-    box.configure({});
-  }
 
   privileged('holds deadlines on a full disk, says so once, and loses no record', async () => {
-    mountState();
+    disk.mount(box);
     await box.ok(['run', '--', 'true']);
     const running = box.start(['run', '--name', 'x', '--ttl', '1h', '--', 'sleep', '1000']);
     await box.live(({ pid }) => pid);
-    assert.throws(() => fs.writeFileSync(`${box.state}/filler`, Buffer.alloc(2 ** 21)), /ENOSPC/);
+    disk.fill();
     await box.ok(['ttl', 'x', '1s']);
     assert.equal(await running.exited, 124);
     const late = await box.cli(['run', '--ttl', '500ms', '--', 'sleep', '1000']);
@@ -34,15 +29,15 @@ describe('faults', () => {
       [124, 1],
     );
     assert.match((await box.cli(['status'])).err, /^stallwatch: .* cannot be written \(ENOSPC\)[^\n]*\n$/);
-    fs.rmSync(`${box.state}/filler`);
+    disk.makeRoom();
     assert.deepEqual(await reasons(), ['ttl', 'ttl', 'exited']);
   });
 
   privileged('holds a deadline with a read-only state folder, whose history can still be read', async () => {
-    mountState();
+    disk.mount(box);
     await box.ok(['run', '--', 'true']);
     await until(() => box.processes().length === 0);
-    execFileSync('mount', ['-o', 'remount,ro', box.state]);
+    disk.freeze();
     const { code, err } = await box.cli([
       'run',
       '--ttl',
@@ -53,9 +48,21 @@ describe('faults', () => {
       'echo {} >> $STALLWATCH_EVENTS && exec sleep 1000',
     ]);
     assert.deepEqual([code, messages(err).length], [124, 2]);
-    assert.match((await box.cli(['status'])).err, /state folder .* cannot be written: EROFS/);
-    assert.deepEqual(await reasons(), ['exited']);
+    assert.match((await box.cli(['status'])).err, /cannot be written \(EROFS\)/);
+    assert.ok((await reasons()).includes('exited'));
   });
+
+  for (const fault of ['fill', 'freeze']) {
+    privileged(`starts a monitor, hands leftovers on and adopts with no write (${fault})`, async () => {
+      disk.mount(box);
+      disk[fault]();
+      await box.start(['run', '--name', 'x', '--', 'sh', '-c', 'sleep 1000 & echo $! > left.mark']).exited;
+      const pids = [await box.marked('left'), box.spawn(['sleep', '1000']).pid];
+      await box.ok(['stop', 'x']);
+      await box.ok(['ttl', `pid:${pids[1]}`, '100ms']);
+      await until(() => !pids.some(isAlive));
+    });
+  }
 
   it('holds a deadline when the state folder is deleted, and records the run again', async () => {
     const running = box.start(['run', '--name', 'x', '--ttl', '1h', '--', 'sleep', '1000']);

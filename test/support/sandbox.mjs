@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { spareFolderOf } from '../../src/store/spare.ts';
 import { reader } from '../../src/system/processes.ts';
 import { until } from './until.mjs';
 
@@ -144,15 +145,24 @@ export class Sandbox {
     );
   }
 
-  /** The processes that this sandbox started: they carry its variable, or work in its folder. */
+  /** The processes that this sandbox started: they carry its variable or its state folder, or work in its folder. */
   processes() {
-    const isOurs = ({ pid }) =>
-      reader.environment(pid).SANDBOX === this.root || (LINUX && reader.cwd(pid)?.startsWith(this.root));
-    return reader.list().filter(isOurs);
+    const isOurs = ({ pid }) => {
+      const { SANDBOX, STALLWATCH_HOME } = reader.environment(pid);
+      const inside = (path) => path === this.root || path?.startsWith(`${this.root}/`);
+      return inside(SANDBOX) || inside(STALLWATCH_HOME) || (LINUX && inside(reader.cwd(pid)));
+    };
+    return reader.list().filter((info) => info.pid !== process.pid && isOurs(info));
+  }
+
+  /** Those of Stallwatch's own processes that were started with one of these commands. */
+  helpers(...commands) {
+    const isWanted = (words) => words.some((word) => commands.includes(word)) && /^stallwatch$|node$/.test(words[0]);
+    return this.processes().filter(({ pid }) => isWanted(reader.argv(pid).join(' ').split(' ')));
   }
 
   monitors() {
-    return this.processes().filter(({ pid }) => reader.argv(pid).at(-1) === '__monitor');
+    return this.helpers('__monitor');
   }
 
   /** The pid of the monitor, once it holds the claim and any that raced it have left. */
@@ -171,6 +181,7 @@ export class Sandbox {
       for (const name of ['SIGSTOP', 'SIGKILL']) for (const { pid } of left) signal(pid, name);
       return left.length === 0;
     }, 'the sandbox to empty');
+    fs.rmSync(spareFolderOf(this.state), { recursive: true, force: true });
     fs.rmSync(this.root, { recursive: true, force: true, maxRetries: 3 });
   }
 }

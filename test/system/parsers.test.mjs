@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { parseStat } from '../../src/system/linux/processes.ts';
 import { isChildOf } from '../../src/system/processes.ts';
 import { parsePs, psProcesses } from '../../src/system/macos/processes.ts';
-import { isSharedServer } from '../../src/system/shared-servers.ts';
+import { claimedKind } from '../../src/system/shared-servers.ts';
 import { dateCounts, parseNettop, parseSs } from '../../src/system/sockets.ts';
 import { parseWindowsRows } from '../../src/system/windows/processes.ts';
 import { forAll, mangled } from '../support/property.mjs';
@@ -67,7 +67,7 @@ describe('process tables', () => {
 
   it("spares servers, and not a run's own tools of the same name", () => {
     const shared = (line, name = line.split(' ')[0]) =>
-      isSharedServer({ name, leader: true, ppid: 5 }, () => line.split(' '));
+      claimedKind({ name, leader: true, ppid: 5 }, () => line.split(' '));
     assert.ok(
       shared('tmux new', 'tmux: server') && shared('ssh: /tmp/s [mux]', 'ssh') && shared('code .') && shared('firefox'),
     );

@@ -36,6 +36,23 @@ export function deadlineTime({ at, due }: Deadline, now: Moment): number {
   return at + drift;
 }
 
+/** How long the run was given in all. A deadline that was set while it ran counted from then. */
+export function lifetimeOf({ startedAt, born }: RunRecord, { at, due, ttl, overslept }: Deadline): number {
+  return overslept || Math.abs(at - startedAt - ttl) <= 1 ? ttl : Math.round(due - born);
+}
+
+/** What a run's own deadline and grace come to inside the outer deadline. */
+export function nestDeadline(
+  nesting: NonNullable<RunRecord['nesting']>,
+  now: Moment,
+): Pick<RunRecord, 'deadline' | 'grace' | 'nesting'> {
+  const { own, outerDue } = nesting;
+  if (outerDue === null) return { deadline: own, grace: nesting.grace, nesting };
+  const ownLeft = own ? Math.round(own.due - now.elapsed) : undefined;
+  const { ttl, grace } = nestBudget(ownLeft, nesting.grace, Math.max(0, outerDue - now.elapsed));
+  return { deadline: ownLeft !== undefined && ownLeft <= ttl ? own : deadlineIn(ttl, now), grace, nesting };
+}
+
 /**
  * The TTL and grace of a run inside another that has `outerLeft` ms to go. The inner stop must be over by the outer
  * deadline, and a long grace must not eat the whole run.

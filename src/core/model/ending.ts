@@ -8,7 +8,12 @@ export type EndingEvent =
   /** A limit expired or someone asked. `forceDue` is when asking turns to force. */
   | { type: 'stop'; reason: EndReason; limit: number | null; forceDue: number }
   /** The top process went, with no signal from us unless a stop came first. */
-  | { type: 'gone'; reason: 'exited' | 'lost' | 'failed-to-start'; exitCode: number | null; signal: string | null }
+  | {
+      type: 'gone';
+      reason: 'exited' | 'hangup' | 'lost' | 'failed-to-start';
+      exitCode: number | null;
+      signal: string | null;
+    }
   /** The stop's last scan is done. */
   | { type: 'swept'; forced: boolean; survivors: number; exitCode: number | null; signal: string | null };
 
@@ -46,10 +51,16 @@ export function advanceEnding({ cause, stopping, end }: Ending, event: EndingEve
   }
 }
 
+/** Whether a stop ended the run. A harness can also go by itself when its terminal closes. */
+export function wasStopped({ cause, stopping, sweeps }: RunRecord): boolean {
+  const reason = cause?.reason ?? '';
+  return isLimitReason(reason) || reason === 'stopped' || (reason === 'hangup' && (stopping !== null || sweeps > 0));
+}
+
 /** What `run` exits with. `own` is the harness's code, or 128 + its signal. */
 export function exitCodeFor(reason: string, own: number): number {
   if (isLimitReason(reason)) return EXIT.limit;
-  return reason === 'stopped' ? EXIT.stopped : own;
+  return reason === 'stopped' || reason === 'hangup' ? EXIT.stopped : own;
 }
 
 /** The ending in numbers, as `key=value` pairs. */

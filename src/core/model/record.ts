@@ -12,7 +12,7 @@ export const RECORD_FORMAT = 2;
 export type Origin = 'launched' | 'adopted' | 'discovered' | 'cleanup';
 
 const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
-export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'failed-to-start', 'lost'] as const;
+export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'hangup', 'failed-to-start', 'lost'] as const;
 export type EndReason = (typeof END_REASONS)[number];
 
 export function isLimitReason(reason: string): boolean {
@@ -66,7 +66,7 @@ export const recordSchema = openObject({
   cwd: z.string(),
   profile: z.nullable(z.string()),
   detached: z.boolean(),
-  /** The cap on a detached run's log, or 0. */
+  /** The cap on a detached run's log if the controller is to keep it, or 0. */
   logMaxBytes: z.number(),
   parent: z.nullable(z.string()),
   place: placeSchema,
@@ -85,6 +85,11 @@ export const recordSchema = openObject({
   multiplexer: z.string(),
   deadline: z.nullable(deadlineSchema),
   grace: z.number(),
+  /** Inside another run: the deadline and grace that it would have alone, and the outer deadline that it has followed. */
+  nesting: z._default(
+    z.nullable(z.object({ own: z.nullable(deadlineSchema), grace: z.number(), outerDue: z.nullable(z.number()) })),
+    null,
+  ),
   limits: limitsSchema,
   relay: z.boolean(),
   /** When a stop after the turn was asked for. */
@@ -140,6 +145,7 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     multiplexer: '',
     deadline: null,
     grace: DEFAULT_GRACE,
+    nesting: null,
     limits: {},
     relay: false,
     afterTurn: null,

@@ -84,6 +84,7 @@ export function describeCause(reason: string, limit: number | null): string {
     inactivity: `stopped after ${span} with no prompt from a person`,
     tokens: `stopped at its limit of ${count(limit ?? 0, 'token')}`,
     stopped: 'stopped on request',
+    hangup: 'ended when its terminal closed',
     exited: 'exited',
     'failed-to-start': 'failed to start',
     lost: 'ended while nobody watched',

@@ -1,17 +1,16 @@
 import { realpath } from 'node:fs/promises';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { SECOND } from '../../core/model/duration';
 import { messageOf } from '../../core/model/errors';
 import type { TraceSpec } from '../../core/model/settings';
 import type { MonitorClient } from '../../protocol/client';
 import type { Method, Notice, Params, Results, Snapshot } from '../../protocol/messages';
+import { AGAIN, retry } from '../../protocol/retry';
 import { asMessage } from '../escape';
 import type { Link } from '../scene';
 import type { Cli } from './cli';
 
-const FIRST_PAUSE = 250;
-const LONGEST_PAUSE = 10 * SECOND;
+const PACING = { first: 250, longest: 10 * SECOND };
 const PING_EVERY = 10 * SECOND;
 
 /** This window's connection to the monitor, which it keeps up for as long as the window is open. */
@@ -66,21 +65,21 @@ export class MonitorLink implements vscode.Disposable {
     });
   }
 
-  private async stayConnected(): Promise<void> {
-    for (let pause = FIRST_PAUSE; ; pause = Math.min(LONGEST_PAUSE, pause * 2)) {
+  private stayConnected(): Promise<void> {
+    return retry(PACING, async (backoff) => {
+      if (this.disposed) return;
+      if (backoff.failures > 0) this.client = this.connect();
       try {
         const client = await this.client;
         const since = Date.now();
         await this.serve(client).finally(() => client.close());
-        if (Date.now() - since > LONGEST_PAUSE) pause = FIRST_PAUSE;
+        if (Date.now() - since > PACING.longest) backoff.reset();
         this.setLink({ state: 'reconnecting' });
       } catch (error) {
         this.setLink({ state: 'failed', reason: messageOf(error) });
       }
-      await sleep(pause);
-      if (this.disposed) return;
-      this.client = this.connect();
-    }
+      return AGAIN;
+    });
   }
 
   /** Ends when the monitor goes away, or hangs: its last snapshot must not pass for the present. */

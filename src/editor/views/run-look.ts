@@ -38,7 +38,7 @@ export function iconOf(run: Run, scene: Scene): Icon {
 
 function iconOfEnd({ reason, exitCode, signal, turnOpen }: RunEnd): Icon {
   if (isLimitReason(reason)) return { id: 'watch', color: WARNING_COLOR };
-  if (reason === 'stopped') return { id: 'stop-circle' };
+  if (reason === 'stopped' || reason === 'hangup') return { id: 'stop-circle' };
   if (reason === 'failed-to-start' || exitCode || signal) return { id: 'error', color: 'list.errorForeground' };
   return exitCode === 0 && !turnOpen ? PASSED : { id: STATE_ICONS.ended };
 }

@@ -14,6 +14,7 @@ export const claude: Descriptor = {
   resumeArguments: ['--resume', '{session}'],
   marks: { pid: 'CLAUDE_PID', session: 'CLAUDE_CODE_SESSION_ID' },
   waitingTools: /^(ScheduleWakeup|(Task|Bash|Agent)Output(Tool)?)$/i,
+  httpProxyForAll: true,
   host: {
     known: '--bg and /bg work in a daemon, where `claude stop` ends a session (tried with 2.1.358)',
     server: { first: /^daemon$/, unless: /^daemon (status|logs|stop|install|uninstall)/ },

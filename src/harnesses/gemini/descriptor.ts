@@ -13,4 +13,5 @@ export const gemini: Descriptor = {
   waitingTools: /^\w+_background_(output|processes)$/i,
   asksUnseen: true,
   matchedByFolder: true,
+  httpProxyForAll: true,
 };

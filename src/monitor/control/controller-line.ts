@@ -3,12 +3,11 @@ import { UserError } from '../../core/model/errors';
 import { isSame } from '../../core/model/identity';
 import type { RunRecord } from '../../core/model/record';
 import type { Connection } from '../../protocol/connection';
-import { ATTACH_COMMAND, startHelper, thisProgram } from '../../protocol/helpers';
+import { ATTACH_COMMAND, type Handover, startHelper, tell, thisProgram } from '../../protocol/helpers';
 import type { Order } from '../../core/model/orders';
 import type { OrderResult } from '../../protocol/messages';
-import { restoreRecord } from '../../store/records';
+import { Backoff } from '../../protocol/retry';
 import { elapsed } from '../../system/clock';
-import { attempt } from '../../system/files';
 import { findProcess } from '../../system/processes';
 
 const LONGEST_BACKOFF = 30_000;
@@ -18,7 +17,7 @@ export class ControllerLine {
   private line: { connection: Connection; controller: RunRecord['controller']; format: number } | null = null;
   /** When the replacement that has yet to connect or exit was started. */
   private startedAt: number | null = null;
-  private failures = 0;
+  private readonly backoff = new Backoff({ first: 25, longest: LONGEST_BACKOFF });
   private retryAt = 0;
 
   constructor(private readonly onChange: () => void) {}
@@ -36,7 +35,8 @@ export class ControllerLine {
     if (this.line?.connection === connection) return;
     this.line = { connection, controller, format };
     this.startedAt = null;
-    this.failures = this.retryAt = 0;
+    this.backoff.reset();
+    this.retryAt = 0;
     void connection.closed.then(() => {
       if (this.line?.connection === connection) this.line = null;
       this.onChange();
@@ -50,13 +50,13 @@ export class ControllerLine {
     const waiting = this.startedAt !== null && now - this.startedAt < LONGEST_BACKOFF;
     const holder = findProcess(record.controller);
     if (waiting || now < this.retryAt || (holder && !(holder.stopped && needed))) return;
-    // The replacement goes by the file, which must not be what has been lost.
-    attempt(() => restoreRecord(record, () => false));
+    const helper = startHelper(thisProgram(), [ATTACH_COMMAND, record.id], { talks: true });
     this.startedAt = now;
-    startHelper(thisProgram(), [ATTACH_COMMAND, record.id]).once('close', () => {
+    void tell(helper, { record, secrets: null } satisfies Handover);
+    helper.once('close', () => {
       if (this.startedAt !== now) return;
       this.startedAt = null;
-      this.retryAt = elapsed() + Math.min(LONGEST_BACKOFF, 25 * 2 ** this.failures++);
+      this.retryAt = elapsed() + this.backoff.next();
       this.onChange();
     });
   }

@@ -2,11 +2,12 @@
 import { execFile, spawn } from 'node:child_process';
 import { homedir } from 'node:os';
 import type { Notice } from '../../protocol/messages';
+import { HOME } from '../../store/paths';
+import { userEnvironment } from '../../system/environment';
 import { attempt } from '../../system/files';
 import type { Problems } from '../server/problems';
 
 const ON_ALERT_PATIENCE = 60_000;
-const env: NodeJS.ProcessEnv = { ...process.env, ELECTRON_RUN_AS_NODE: undefined };
 
 const WINDOWS_BALLOON = `Add-Type -AssemblyName System.Windows.Forms, System.Drawing
   $icon = [Windows.Forms.NotifyIcon]@{ Icon = [Drawing.SystemIcons]::Information; Visible = $true }
@@ -18,7 +19,7 @@ export function notifyDesktop(text: string): void {
     execFile(
       command,
       args,
-      { env: { ...env, STALLWATCH_TEXT: text }, timeout: 15_000, windowsHide: true },
+      { env: { ...process.env, STALLWATCH_TEXT: text }, timeout: 15_000, windowsHide: true },
       () => undefined,
     );
   if (process.platform === 'win32')
@@ -34,7 +35,7 @@ export function notifyDesktop(text: string): void {
       '--',
       text,
     ]);
-  } else if (env.DISPLAY || env.WAYLAND_DISPLAY) {
+  } else if (['DISPLAY', 'WAYLAND_DISPLAY'].some((name) => process.env[name])) {
     // The body is read as markup, and for backslash escapes.
     const body = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').replaceAll('\\', '\\\\');
     run('notify-send', ['--app-name=Stallwatch', '--', 'Stallwatch', body]);
@@ -46,7 +47,7 @@ export function runOnAlert(command: string, { alert, run }: Notice, problems: Pr
   const child = spawn(command, {
     shell: true,
     cwd: homedir(),
-    env,
+    env: { ...userEnvironment(), STALLWATCH_HOME: HOME },
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: process.platform !== 'win32',
     windowsHide: true,
