@@ -12,11 +12,11 @@ import type { Event } from '../core/model/events';
 import type { RaisedAlert } from '../core/model/facts';
 import type { Trace } from '../core/model/loop';
 import { newRecord } from '../core/model/record';
-import type { Alert, RunState } from '../core/model/run';
+import type { Alert, RunFailure, RunState } from '../core/model/run';
 import type { Settings } from '../core/model/settings';
 import { NO_TOKENS, type Tokens } from '../core/model/tokens';
 import { type CallStats, summariseCalls } from '../core/present/report';
-import { viewAlert } from '../core/present/view';
+import { viewAlert, viewFailure } from '../core/present/view';
 import type { Format } from '../harnesses/adapter';
 import { FORMATS } from '../harnesses/adapters';
 import { readWith } from '../harnesses/rows';
@@ -31,6 +31,7 @@ interface Outcome {
   tokens: Tokens;
   /** For a transcript or events: how it stands after the last row. */
   state?: RunState;
+  failure?: RunFailure | null;
   convergence?: Trace['convergence'];
   subagents?: CallStats[];
 }
@@ -187,6 +188,8 @@ function replayEvents(format: Format, file: string, settings: Settings, modified
           gapAlert = { alert: change.alert, at: clock };
       }
     }
+    // A failure counts once it is plain that the harness does not take it back.
+    if (activity.failure && event.type !== 'turn-end' && event.type !== 'turn-resume') judgeAt(clock);
     const thread = threads.get(key) ?? addThread(activity);
     threads.set(key, thread);
     applyEvent(activity, thread, event);
@@ -204,7 +207,8 @@ function replayEvents(format: Format, file: string, settings: Settings, modified
       reader.flush?.(emit);
       judgeAt(clock);
       const { state } = findState(activity, dossier.signs, settings.warnSilence, clock);
-      return understood ? { alerts: alerts.map(viewAlert), tokens: activity.tokens, state } : null;
+      const failure = viewFailure(activity.failure);
+      return understood ? { alerts: alerts.map(viewAlert), tokens: activity.tokens, state, failure } : null;
     },
   };
 }

@@ -1,6 +1,7 @@
 // The events that any harness can append to $STALLWATCH_EVENTS.
 import * as z from 'zod/mini';
 import type { Emit, Event } from '../core/model/events';
+import { FAILURE_KINDS, kindOfStatus } from '../core/model/failure';
 import { quote } from '../core/model/text';
 import type { Format, Reading, RowReader } from './adapter';
 import { DESCRIPTORS } from './descriptors';
@@ -9,7 +10,7 @@ import { bareName, fieldOf, looseAmount, looseFlag, looseText, looseTime, spelt 
 
 const TYPES = [
   ...['turn-start', 'turn-end', 'request-start', 'request-end', 'tool-start', 'tool-end'],
-  ...['progress', 'heartbeat', 'usage', 'retry', 'needs-you'],
+  ...['progress', 'heartbeat', 'usage', 'retry', 'needs-you', 'failure'],
 ] as const;
 const BY_NAME = new Map<string, string>(
   TYPES.flatMap((type) => [[type, type] as const, [bareName(type), type] as const]),
@@ -34,6 +35,12 @@ const usageSchema = spelt({
   cacheWrite: amount,
 });
 const retrySchema = spelt({ at, inMs: amount });
+const failureSchema = spelt({
+  at,
+  kind: z.catch(text, undefined),
+  status: z.catch(z.nullish(looseAmount), null),
+  resetsAt: z.catch(z.nullish(looseTime), null),
+});
 const waitSchema = spelt({ at, reason: text });
 
 function typeOf(row: unknown): string | undefined {
@@ -51,6 +58,8 @@ class EventReader implements RowReader {
   /** Whether the harness has said that it is in a turn. Undefined while it has not spoken of turns. */
   private inTurn: boolean | undefined;
   private working = false;
+  /** Nothing has been tried since a failure, so what ends now is only the failed turn being closed. */
+  private failed = false;
   private readonly open = new Set<string>();
 
   /** A harness that never speaks of turns is in one from its first work. For one that does, work between turns opens none that lasts. */
@@ -59,9 +68,16 @@ class EventReader implements RowReader {
     if (this.inTurn === undefined && !this.working && (type === 'progress' || type === 'retry')) {
       emit({ type: 'turn-start', human: false, at });
     }
+    if (this.failed && type === 'request-end') return;
     this.working ||= !['heartbeat', 'usage', 'needs-you'].includes(type);
+    // A turn that ends with no failure has succeeded.
+    if (type === 'turn-end' && !this.failed) emit({ type: 'answer', at });
+    if (type === 'failure' || type === 'turn-start' || type === 'request-start') this.failed = type === 'failure';
     emit(event);
-    if (type === 'turn-start' || type === 'turn-end') {
+    if (type === 'failure') {
+      this.inTurn &&= false;
+      this.open.clear();
+    } else if (type === 'turn-start' || type === 'turn-end') {
       this.inTurn = type === 'turn-start';
       this.open.clear();
     } else if (this.inTurn === false) {
@@ -107,6 +123,19 @@ class EventReader implements RowReader {
         return readWith(retrySchema, row, ({ at = now, inMs }) => emit({ type, at, inMs }));
       case 'needs-you':
         return readWith(waitSchema, row, ({ at = now, reason = '' }) => emit({ type, at, reason }));
+      case 'failure':
+        return readWith(failureSchema, row, ({ at = now, kind: given = '', status: code, resetsAt = null }) => {
+          const status = code && code >= 100 && code < 600 ? code : null;
+          // Any other word might be an error's text.
+          const named = FAILURE_KINDS.find((kind) => bareName(kind) === bareName(given));
+          emit({
+            type,
+            at,
+            kind: named ?? (status && status >= 400 ? kindOfStatus(status) : 'other'),
+            status,
+            resetsAt,
+          });
+        });
       default: {
         const given = fieldOf(row, 'type');
         return { bad: given === undefined ? 'it has no "type"' : `its "type", ${quote(given)}, is not an event` };

@@ -10,6 +10,9 @@ export const count = z.pipe(
   z.transform((value) => value ?? 0),
 );
 
+/** A detail without which its row still counts. */
+export const maybeNumber = z.catch(z.nullish(z.number()), null);
+
 /** The time of a row, or `now` if it has none. */
 export function timeOf(timestamp: string | null | undefined, now: number): number {
   return (timestamp && Date.parse(timestamp)) || now;

@@ -36,7 +36,11 @@ describe('adapters', () => {
     it(`reads a recorded turn of ${format}`, () => {
       const { file, ...result } = check(fixture(format));
       const tokens = { input: 200, output: 100, cacheRead: 600, cacheWrite };
-      assert.deepEqual(result, { format, tokens, state: 'idle', alerts: [], skippedLines: 0, problems: [] }, file);
+      assert.deepEqual(
+        result,
+        { format, tokens, state: 'idle', alerts: [], failure: null, skippedLines: 0, problems: [] },
+        file,
+      );
     });
   }
 
@@ -157,7 +161,7 @@ describe('adapters', () => {
     const row = (id, message) => ({ type: 'message', id, timestamp: new Date(T).toISOString(), message });
     const failed = [row('a', { role: 'user' }), row('b', { role: 'assistant', content: [], stopReason: 'error' })];
     const takenBack = { type: 'context_edit', targetId: 'b', replacement: null };
-    assert.deepEqual([check(failed).state, check([...failed, takenBack]).state], ['idle', 'model']);
+    assert.deepEqual([check(failed).state, check([...failed, takenBack]).state], ['failed', 'model']);
   });
 
   it('reads events however they are spelt, and names a bad one', () => {

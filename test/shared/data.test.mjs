@@ -48,12 +48,12 @@ describe('shared data', () => {
     'codex/record-catalogue.jsonl': { ...NONE, input: 16_341 - 3584, output: 81, cacheRead: 3584 },
   };
   for (const { file, tokens = UNLISTED[file] } of json('public', 'expected.json')) {
-    it(`counts ${file}, and raises nothing`, async () => {
+    it(`counts ${file}, and raises nothing but a true failure`, async () => {
       assert.ok(tokens, `${file} has no expected tokens`);
       const result = await check(data('public', file));
       assert.deepEqual(
-        [result.format, result.alerts, result.skippedLines, result.tokens],
-        [file.split('/')[0], [], 0, tokens],
+        [result.format, result.alerts.map(({ kind }) => kind), result.skippedLines, result.tokens],
+        [file.split('/')[0], file.includes('turn-error') ? ['failed'] : [], 0, tokens],
       );
     });
   }
@@ -61,6 +61,7 @@ describe('shared data', () => {
   // How each recording stands at its end, by scenario, with the exceptions by harness.
   const STATES = {
     model: ['silent', 'nobyte', 'wedge-TERM', 'codex Lnobyte', 'claude-code sig-TERM', 'gemini-cli sig-INT'],
+    failed: ['claude-code err400', 'codex err', 'codex err400', 'opencode err400'],
     tool: ['sig-KILL', 'gemini-cli sig-TERM', 'opencode sig-TERM', 'opencode sig-INT'],
   };
   const TEN_MINUTES_WITHOUT_PROGRESS = ['Lping', 'Lfallback'];
@@ -100,7 +101,16 @@ describe('shared data', () => {
             result.skippedLines,
             result.tokens.output,
           ],
-          [state ?? 'idle', TEN_MINUTES_WITHOUT_PROGRESS.includes(scenario) ? [['no-progress', true]] : [], 0, output],
+          [
+            state ?? 'idle',
+            TEN_MINUTES_WITHOUT_PROGRESS.includes(scenario)
+              ? [['no-progress', true]]
+              : state === 'failed'
+                ? [['failed', false]]
+                : [],
+            0,
+            output,
+          ],
         );
       });
     }

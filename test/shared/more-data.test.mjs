@@ -11,9 +11,14 @@ describe('more shared data', () => {
   const box = useSandbox();
 
   for (const { file, outputTokens } of JSON.parse(fs.readFileSync(data('expected.json'), 'utf8'))) {
-    it(`counts ${file}, and raises nothing`, async () => {
-      const [{ format, alerts, skippedLines, tokens }] = await box.json('check', data(file));
-      assert.deepEqual([format, alerts, skippedLines, tokens.output], [file.split('/')[0], [], 0, outputTokens]);
+    it(`counts ${file}, and raises nothing but a true failure`, async () => {
+      const [{ format, alerts, skippedLines, tokens }] = JSON.parse(
+        (await box.cli(['check', '--json', data(file)])).out,
+      );
+      assert.deepEqual(
+        [format, alerts.map(({ kind }) => kind), skippedLines, tokens.output],
+        [file.split('/')[0], file.includes('turn-error') ? ['failed'] : [], 0, outputTokens],
+      );
     });
   }
 });

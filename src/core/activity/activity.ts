@@ -1,6 +1,7 @@
 // What a run's transcripts say that it is doing. Events are folded into the state in place, since a replay folds millions.
 import { addPause, type Paused } from './active-time';
 import type { Event } from '../model/events';
+import type { Failure } from '../model/failure';
 import { newRepeats, noteCall, type Repeats } from './repeats';
 import { plainText } from '../model/text';
 import type { Span } from '../model/timeline';
@@ -65,6 +66,12 @@ export interface Activity extends Paused {
   attendedUntil: number;
   /** When a main thread last ended a turn. */
   lastTurnEnd: number;
+  /** When a main thread last made a request whose failure only the exit code would tell. */
+  lastExitTells: number;
+  /** When the model last answered a main thread, in words or with a call. */
+  lastAnswer: number;
+  /** What ended a main thread's turn, if the model has not answered since. */
+  failure: Failure | null;
   /** Since the last progress. */
   retries: number;
   longestBackoff: number;
@@ -92,6 +99,9 @@ export function newActivity(startedAt: number, usage: Usage[] = []): Activity {
     lingering: [],
     attendedUntil: startedAt,
     lastTurnEnd: -Infinity,
+    lastExitTells: -Infinity,
+    lastAnswer: -Infinity,
+    failure: null,
     retries: 0,
     longestBackoff: 0,
     usage: new Map(usage.map((line) => [usageKey(line.session, line.model), line])),
@@ -130,22 +140,32 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
       if (event.human) thread.repeats = newRepeats();
       break;
     case 'turn-resume':
+      if (!thread.turn && activity.failure?.at === thread.lastTurn?.until) activity.failure = null;
       thread.turn ??= thread.lastTurn;
       break;
     case 'turn-end':
       endTurn(activity, thread, at, onSpan);
       break;
+    case 'failure':
+      endTurn(activity, thread, at, onSpan);
+      if (thread.subagent === null) noteFailure(activity, event);
+      break;
+    case 'answer':
+      return noteAnswer(activity, thread, at);
     case 'request-start':
+      if (event.exitTells && thread.subagent === null) activity.lastExitTells = at;
       if (!thread.turn) applyEvent(activity, thread, { type: 'turn-start', human: false, at }, onSpan);
       endRetry(thread, at, onSpan);
       thread.request = { since: Math.max(at, thread.request?.since ?? at), opened: thread.request?.opened ?? at };
       return;
     case 'request-end':
+      noteAnswer(activity, thread, at);
       endRequest(thread, at, onSpan);
       break;
     case 'tool-start':
       thread.turn ??= { since: at, human: false };
       endRequest(thread, at, onSpan);
+      noteAnswer(activity, thread, at);
       startTool(thread, event);
       break;
     case 'tool-end': {
@@ -195,6 +215,18 @@ export function noteProgress(activity: Activity, at: number): void {
   if (at > activity.lastLife) activity.lastLife = at;
   activity.retries = 0;
   activity.longestBackoff = 0;
+}
+
+/** Transcripts are read one after another, and again after a restart, so only their times tell which came last. */
+export function noteFailure(activity: Activity, { kind, status, resetsAt, at }: Failure): void {
+  if (at >= Math.max(activity.lastAnswer, activity.failure?.at ?? at))
+    activity.failure = { kind, status, resetsAt, at };
+}
+
+function noteAnswer(activity: Activity, thread: Thread, at: number): void {
+  if (thread.subagent !== null) return;
+  if (at > activity.lastAnswer) activity.lastAnswer = at;
+  if (activity.failure && at >= activity.failure.at) activity.failure = null;
 }
 
 /** Closes all that is open in a thread. By itself this is no progress: the harness may simply be gone. */

@@ -6,7 +6,8 @@ export function shiftTimes(activity: Activity, by: number): void {
     for (const key of keys) if (owner) owner[key] += by;
   };
   shift(activity, 'startedAt', 'lastLife', 'lastProgress', 'lastSubagentProgress', 'lastUsage', 'lastToolEnd');
-  shift(activity, 'attendedUntil', 'lastTurnEnd');
+  shift(activity, 'attendedUntil', 'lastTurnEnd', 'lastExitTells', 'lastAnswer');
+  shift(activity.failure, 'at');
   for (const pause of activity.pauses) shift(pause, 'from', 'to');
   for (const call of activity.lingering) shift(call, 'since', 'until');
   for (const thread of activity.threads) {

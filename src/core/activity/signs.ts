@@ -134,6 +134,8 @@ export function findState(activity: Activity, signs: Signs, warnSilence: number,
       waiting: { on: 'subagent', name: name ?? '', more: subagents.length - 1, since: turn.since },
     };
   }
+  const { failure } = activity;
+  if (!main && failure) return { state: 'failed', waiting: { on: 'remedy', failure, since: failure.at } };
   if (!main)
     return { state: 'idle', waiting: { on: 'prompt', since: Math.max(activity.startedAt, activity.lastTurnEnd) } };
   if (main.retry) {
@@ -165,6 +167,6 @@ export function takeEvidence(activity: Activity, signs: Signs, now: number): Evi
     unreadable: false,
     sinceLife: since(activity.lastLife),
     sinceProgress: since(activity.lastProgress),
-    ...(waiting && state !== 'idle' && { inFlight: state, inFlightFor: since(waiting.since) }),
+    ...(waiting && state !== 'idle' && state !== 'failed' && { inFlight: state, inFlightFor: since(waiting.since) }),
   };
 }

@@ -6,6 +6,7 @@ import type { Deadline } from '../model/record';
 import { findCycle } from '../activity/repeats';
 import type { AlertKind } from '../model/alert-kinds';
 import type { AlertFact, RaisedAlert } from '../model/facts';
+import type { Failure } from '../model/failure';
 import type { Settings } from '../model/settings';
 import { awaitedCalls, findWait, isTurnOpen, openRequests, openThreads, type Signs } from '../activity/signs';
 
@@ -39,7 +40,7 @@ export function findAlerts(evidence: Case): Finding[] {
   // A suspended process explains the quiet, and so does a question that the user has not answered.
   const explained = signs.stopped !== null || findWait(activity, signs, now) !== null;
   const timed = explained ? [] : [silentStream, noProgress, quietTool, notExiting].map((rule) => rule(evidence));
-  return [...always, looping(evidence), ...timed].filter((found) => found !== null);
+  return [...always, findFailedAlert(activity.failure), looping(evidence), ...timed].filter((found) => found !== null);
 }
 
 /** Raises what is newly found, brings what stands up to date and clears the rest. */
@@ -133,7 +134,20 @@ export function findDeadlineAlert({ ttl, overslept }: Deadline, left: number): F
   return left > stretch ? null : { kind: 'deadline-near', fact: { is: 'last-stretch', stretch, ttl } };
 }
 
-export function findLeftoversAlert(leftovers: { name: string; pid: number }[], endedAt: number): Finding | null {
+/** The only alerts that outlast a run. */
+export function findEndAlerts(
+  failure: Failure | null,
+  leftovers: { name: string; pid: number }[],
+  endedAt: number,
+): Finding[] {
+  return [findFailedAlert(failure), findLeftoversAlert(leftovers, endedAt)].filter((found) => found !== null);
+}
+
+function findFailedAlert(failure: Failure | null): Finding | null {
+  return failure && { kind: 'failed', fact: { is: 'failed', ...failure }, since: failure.at };
+}
+
+function findLeftoversAlert(leftovers: { name: string; pid: number }[], endedAt: number): Finding | null {
   if (leftovers.length === 0) return null;
   const first = leftovers.slice(0, LEFTOVERS_NAMED).map(({ name, pid }) => ({ name, pid }));
   return { kind: 'leftovers', fact: { is: 'leftovers', count: leftovers.length, first }, since: endedAt };

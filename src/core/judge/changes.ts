@@ -48,7 +48,7 @@ export function findChanges(
   for (const { lastTurn, turn } of activity.threads) {
     if (turn || !lastTurn?.human || lastTurn.until <= told.turnEnd) continue;
     told.turnEnd = lastTurn.until;
-    const finished = (record.cause?.reason ?? 'exited') === 'exited';
+    const finished = !activity.failure && (record.cause?.reason ?? 'exited') === 'exited';
     if (finished && now - lastTurn.until < NEWS_FOR)
       changes.push({ kind: 'turn-finished', ms: lastTurn.until - lastTurn.since });
   }

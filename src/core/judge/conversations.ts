@@ -121,6 +121,8 @@ export function summarise(
   const usage = [...activity.usage.values()].filter((line) => line.session === session);
   const rows = [
     ...usage.map(({ model, tokens }) => ({ type: 'usage', at: Math.max(activity.lastUsage, 0), model, ...tokens })),
+    // The account has the failure too, but without this row the turn's end below would mend it.
+    activity.failure && { type: 'failure', ...activity.failure },
     turn ? { type: 'turn-start', at: turn.since, human: turn.human } : null,
     request ? { type: 'request-start', at: request.since } : null,
     ...[...(tools ?? [])].map(([id, { name, since }]) => ({ type: 'tool-start', at: since, id, name })),

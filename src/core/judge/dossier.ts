@@ -43,6 +43,7 @@ export function openDossier(startedAt: number, stored: Account | null, now: numb
   const activity = newActivity(startedAt, settled);
   for (const clock of CLOCKS) activity[clock] = stored?.clocks[clock] ?? activity[clock];
   activity.lastLife = activity.lastProgress;
+  activity.failure = stored?.failure ?? null;
   for (const { from, to } of stored?.pauses ?? []) addPause(activity, from, to);
   addPause(activity, stored?.watchedUntil ?? Infinity, now);
   return {
@@ -77,6 +78,7 @@ export function accountFor({ activity, conversations, alerts, notes, evidence }:
     alerts,
     notes,
     evidence,
+    failure: activity.failure,
     subagents: [...conversations.finished, ...working],
     clocks: Object.fromEntries(clocks),
     pauses: activity.pauses.slice(-PAUSES_SAVED),

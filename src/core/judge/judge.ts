@@ -15,11 +15,12 @@ import type { RunRecord } from '../model/record';
 import type { Settings } from '../model/settings';
 import { NO_SLOT, type SlottedEntry, type TimelineEntry } from '../model/timeline';
 import { spentTokens } from '../model/tokens';
-import { findAlerts, findDeadlineAlert, findLeftoversAlert, type Finding, reconcileAlerts } from './alerts';
+import { findAlerts, findDeadlineAlert, findEndAlerts, type Finding, reconcileAlerts } from './alerts';
 import { findChanges } from './changes';
 import { endSubagents, type Fold, takeDeparture, takeEvents, takeStatus } from './conversations';
 import type { Dossier } from './dossier';
 import { enforce, findUnmeasured, takeReset } from './enforcement';
+import { excuseFailures, readExitCode } from './failures';
 import type { Departure, Happening, Machine, Observation } from './observation';
 import { trackProcesses } from './processes';
 import { findReadability, type Readability } from './readability';
@@ -46,9 +47,10 @@ export function judge(dossier: Dossier, observation: Observation, settings: Sett
   const readability = machine && findReadability(machine, dossier.everRead, now.wall);
   const beforeEvent = (at: number) => readability && fixEvidence(dossier, record, readability, at);
   const fold: Fold = { activity: dossier.activity, conversations: dossier.conversations, beforeEvent, onSpan: add };
-  for (const happening of observation.happened) takeIn(dossier, fold, happening);
+  for (const happening of observation.happened) takeIn(dossier, fold, excuseFailures(happening, record));
   if (!behind) {
     endSubagents(fold);
+    readExitCode(dossier.activity, record);
     beforeEvent(Infinity);
   }
   for (const departure of observation.departed) takeDeparture(fold, departure);
@@ -188,12 +190,12 @@ function raiseAlerts(
 ): void {
   const { activity, signs, alerts } = dossier;
   if (record.end) {
-    const found = findLeftoversAlert(machine ? [...machine.processes, ...machine.strays] : [], record.end.at);
-    return reconcileAlerts(
-      alerts,
-      found ? [found] : [],
-      alerts.at(-1)?.kind === 'leftovers' ? now.wall : record.end.at,
+    const found = findEndAlerts(
+      activity.failure,
+      machine ? [...machine.processes, ...machine.strays] : [],
+      record.end.at,
     );
+    return reconcileAlerts(alerts, found, alerts.at(-1)?.kind === 'leftovers' ? now.wall : record.end.at);
   }
   // While a run is being stopped, its alerts stay as they were.
   if (record.cause) return;

@@ -1,6 +1,7 @@
 // The monitor's account of a run, in `seen.json`. Times are epoch ms.
 import * as z from 'zod/mini';
 import { noteSchema, raisedAlertSchema } from './facts';
+import { failureSchema } from './failure';
 import { identitySchema } from './identity';
 import { openObject } from './open-schemas';
 import { sampledSchema } from './record';
@@ -25,7 +26,7 @@ const subagentCallSchema = z.object({ name: z.string(), since: z.number(), until
 export type SubagentCall = z.infer<typeof subagentCallSchema>;
 
 /** The activity's times that settled sessions would not give a restarted monitor again. */
-export const CLOCKS = ['lastProgress', 'lastUsage', 'lastTurnEnd', 'attendedUntil'] as const;
+export const CLOCKS = ['lastProgress', 'lastUsage', 'lastTurnEnd', 'lastAnswer', 'attendedUntil'] as const;
 
 export const accountSchema = openObject({
   format: z.literal(ACCOUNT_FORMAT),
@@ -43,6 +44,8 @@ export const accountSchema = openObject({
   notes: z.array(noteSchema),
   subagents: z.array(subagentCallSchema),
   evidence: z.nullable(evidenceSchema),
+  /** What ended its last turn, until a later one mends it. */
+  failure: z._default(z.nullable(failureSchema), null),
   clocks: z.record(z.string(), z.number()),
   /** Time asleep or waiting for the user, which no transcript would tell a restarted monitor. */
   pauses: z.array(z.object({ from: z.number(), to: z.number() })),
@@ -73,6 +76,7 @@ export function newAccount(): Account {
     notes: [],
     subagents: [],
     evidence: null,
+    failure: null,
     clocks: {},
     pauses: [],
     watchedUntil: null,

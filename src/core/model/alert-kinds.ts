@@ -1,6 +1,7 @@
 /** Most urgent first. */
 export const ALERT_KINDS = [
   'unattended',
+  'failed',
   'looping',
   'silent-stream',
   'suspended',

@@ -1,4 +1,5 @@
 import type { RaisedAlert } from './facts';
+import type { Failure } from './failure';
 
 /** What a run waits on, and since when. */
 export type Waiting = { since: number } & (
@@ -7,6 +8,7 @@ export type Waiting = { since: number } & (
   | { on: 'approval'; tool: string }
   | { on: 'ctrl-z' | 'prompt' }
   | { on: 'tool' | 'subagent'; name: string; more: number }
+  | { on: 'remedy'; failure: Failure }
   | { on: 'retry'; backoff: number }
   | { on: 'model'; stream: 'receiving' | 'silent' | null }
 );

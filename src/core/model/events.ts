@@ -1,3 +1,4 @@
+import type { Failure } from './failure';
 import type { Tokens } from './tokens';
 
 /** What happens in a harness. The first group is the contract's; only adapters produce the second. */
@@ -8,7 +9,9 @@ export type Event = {
 } & (
   | { type: 'turn-start'; human: boolean }
   | { type: 'turn-end'; byUser?: boolean }
-  | { type: 'request-start' | 'request-end' | 'progress' | 'heartbeat' }
+  // `exitTells` if its failure may leave no record but the harness's exit code.
+  | { type: 'request-start'; exitTells?: boolean }
+  | { type: 'request-end' | 'progress' | 'heartbeat' }
   // A call `delegates` if it runs a subagent, and `waits` if it only asks how other work is going.
   | { type: 'tool-start'; id: string; name: string; input: unknown; delegates?: boolean; waits?: boolean }
   // It `lingers` if its command runs on.
@@ -16,6 +19,10 @@ export type Event = {
   | { type: 'usage'; id?: string; model?: string | null; tokens: Tokens }
   | { type: 'retry'; inMs: number }
   | { type: 'needs-you'; reason: string }
+  // An error ended the turn.
+  | ({ type: 'failure' } & Failure)
+  // The model has answered, and calls no tool.
+  | { type: 'answer' }
   // The turn that seemed to have ended goes on.
   | { type: 'turn-resume' }
   // A call that was waiting for approval has begun.

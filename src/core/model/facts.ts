@@ -1,6 +1,7 @@
 // What alerts, notes and the timeline's interventions rest on. `present/fact-words.ts` has the words for each.
 import * as z from 'zod/mini';
 import type { AlertKind } from './alert-kinds';
+import { failureSchema } from './failure';
 import { type FactOf, factSchema, openEnum, openObject } from './open-schemas';
 
 const text = z.string();
@@ -14,6 +15,7 @@ const worded = { text };
 
 const ALERT_FACTS = {
   worded,
+  failed: failureSchema.shape,
   'no-bytes': { ms: number },
   'no-bytes-since-sleep': { ms: number },
   'resets-exhausted': { resets: number },

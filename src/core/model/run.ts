@@ -1,5 +1,6 @@
 // A run as every client sees it, and as `--json` prints it. Times are ISO strings.
 import { ALERT_KINDS, type AlertKind } from './alert-kinds';
+import type { FailureKind } from './failure';
 import type { Unstopped } from './hosted';
 import type { Limits } from './limits';
 import type { Trace } from './loop';
@@ -15,7 +16,14 @@ export interface Alert {
   until: string | null;
 }
 
-export type RunState = 'model' | 'tool' | 'retrying' | 'needs-you' | 'idle' | 'stopping' | 'ended' | 'running';
+export type RunState =
+  'model' | 'tool' | 'retrying' | 'needs-you' | 'idle' | 'failed' | 'stopping' | 'ended' | 'running';
+
+export interface RunFailure {
+  kind: Open<FailureKind>;
+  status: number | null;
+  resetsAt: string | null;
+}
 
 export interface RunEnd {
   at: string;
@@ -66,6 +74,8 @@ export interface Run {
   /** What the state waits on, such as a tool's name, and since when. */
   waitingOn: { what: string; since: string } | null;
   alerts: Alert[];
+  /** What ended its last turn, until a later one mends it. */
+  failure: RunFailure | null;
   tokens: Tokens;
   end: RunEnd | null;
   /** The run's transcripts cannot be read, or may be another run's. `notes` says why. */

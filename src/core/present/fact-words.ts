@@ -2,10 +2,11 @@
 import type { Waiting } from '../model/change';
 import { formatDuration, MINUTE, SECOND } from '../model/duration';
 import type { AlertFact, Intervention, Note } from '../model/facts';
+import type { Failure } from '../model/failure';
 import { describeLimit, flagOf } from '../model/limits';
 import { lookUp } from '../model/open-schemas';
 import { count } from '../model/text';
-import { describeMetric, nameProcesses } from './wording';
+import { describeMetric, failureTitle, nameProcesses } from './wording';
 
 type Words<Fact extends { is: string }> = { [Is in Fact['is']]: (fact: Extract<Fact, { is: Is }>) => string };
 
@@ -20,6 +21,15 @@ function roughly(ms: number): string {
   return formatDuration(ms < SECOND ? ms : Math.floor(ms / unit) * unit);
 }
 
+/** Such as "usage limit, resets at 19:13", in local time and with the day if that is not the failure's. */
+function describeFailure(failure: Failure): string {
+  const { status, resetsAt, at } = failure;
+  if (resetsAt === null) return failureTitle(failure) + (status === null ? '' : ` (HTTP ${status})`);
+  const reset = new Date(resetsAt);
+  const day = reset.toDateString() === new Date(at).toDateString() ? '' : ` on ${reset.toDateString().slice(0, 10)}`;
+  return `${failureTitle(failure)}, resets at ${reset.toTimeString().slice(0, 5)}${day}`;
+}
+
 const WHY_OVERDUE = {
   overlaps: 'it overlaps another call, so its processes cannot be told apart',
   'no-process': 'it has no process of its own to stop',
@@ -28,6 +38,7 @@ const WHY_OVERDUE = {
 
 export const describeAlertFact = speaker<AlertFact>({
   worded: ({ text }) => text,
+  failed: describeFailure,
   'no-bytes': ({ ms }) => `the model request's connection has had no byte for ${roughly(ms)}`,
   'no-bytes-since-sleep': ({ ms }) =>
     `the model request was opened before sleep, and has had no byte in the ${roughly(ms)} since`,
@@ -133,6 +144,8 @@ export function describeWaiting(waiting: Waiting): string {
     case 'tool':
     case 'subagent':
       return `${waiting.on} ${waiting.name}${waiting.more > 0 ? ` and ${waiting.more} more` : ''}`;
+    case 'remedy':
+      return `failed: ${failureTitle(waiting.failure)}`;
     case 'retry':
       return `retrying after a back-off of ${formatDuration(waiting.backoff)}`;
     case 'model':

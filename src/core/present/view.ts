@@ -1,13 +1,14 @@
 // Runs and loops as clients see them, from what is stored.
-import { findLeftoversAlert, reconcileAlerts } from '../judge/alerts';
+import { findEndAlerts, reconcileAlerts } from '../judge/alerts';
 import type { Account } from '../model/account';
 import type { Waiting } from '../model/change';
 import { deadlineTime, type Moment } from '../model/deadline';
 import { formatForensics } from '../model/ending';
 import type { Note, RaisedAlert } from '../model/facts';
+import type { Failure } from '../model/failure';
 import type { Loop } from '../model/loop';
 import type { RunRecord } from '../model/record';
-import { type Alert, iso, type Run, type RunEnd, type RunProcess } from '../model/run';
+import { type Alert, iso, type Run, type RunEnd, type RunFailure, type RunProcess } from '../model/run';
 import { NO_TOKENS, totalTokens } from '../model/tokens';
 import { describeAlertFact, describeNote, describeWaiting } from './fact-words';
 import { describeUnstopped } from './wording';
@@ -32,9 +33,9 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
     end || record.unstopped.length === 0 ? [] : [`Could not stop it: ${describeUnstopped(record.unstopped)}.`];
   let { alerts } = account;
   if (record.end) {
-    const found = findLeftoversAlert(leftovers, record.end.at);
+    const found = findEndAlerts(account.failure, leftovers, record.end.at);
     alerts = alerts.map((alert) => ({ ...alert }));
-    reconcileAlerts(alerts, found ? [found] : [], record.end.at);
+    reconcileAlerts(alerts, found, record.end.at);
   }
   return {
     id,
@@ -50,6 +51,7 @@ export function viewRun(record: RunRecord, account: Account, present: Present, n
     state: end ? 'ended' : record.cause ? 'stopping' : (present.state ?? 'running'),
     waitingOn: waiting ? { what: describeWaiting(waiting), since: iso(waiting.since) } : null,
     alerts: alerts.map(viewAlert),
+    failure: viewFailure(account.failure),
     tokens: totalTokens(account.usage),
     end,
     unreadable: present.unreadable ?? account.evidence?.unreadable ?? false,
@@ -82,6 +84,12 @@ function findCleanUps({ cause, sweeps }: RunRecord, { cleanedUp }: Account): Not
 
 export function viewAlert({ kind, fact, since, until }: RaisedAlert): Alert {
   return { kind, message: describeAlertFact(fact), since: iso(since), until: until === null ? null : iso(until) };
+}
+
+export function viewFailure(failure: Failure | null): RunFailure | null {
+  if (!failure) return null;
+  const { kind, status, resetsAt } = failure;
+  return { kind, status, resetsAt: resetsAt === null ? null : iso(resetsAt) };
 }
 
 function viewEnd(record: RunRecord, { evidence }: Account): RunEnd | null {
@@ -121,6 +129,7 @@ export function viewLoop(loop: Loop, joinedTo: string | null = null): Run {
     state: endedAt !== null ? 'ended' : converged ? 'idle' : 'running',
     waitingOn: null,
     alerts: loop.alerts.map(viewAlert),
+    failure: null,
     tokens: NO_TOKENS,
     end: endedAt === null ? null : { ...ending, unstopped: [], at: iso(endedAt), turnOpen: !converged, forensics },
     unreadable: !trace || notes.some(({ is }) => is === 'unreadable'),

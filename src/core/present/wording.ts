@@ -2,6 +2,7 @@
 import prettyBytes from 'pretty-bytes';
 import { formatCountdown, formatDuration } from '../model/duration';
 import type { AlertKind } from '../model/alert-kinds';
+import type { FailureKind } from '../model/failure';
 import type { Unstopped } from '../model/hosted';
 import type { Tick } from '../model/loop';
 import { lookUp } from '../model/open-schemas';
@@ -13,6 +14,7 @@ import type { Tokens } from '../model/tokens';
 
 const ALERT_TITLES: Record<AlertKind, string> = {
   unattended: 'unattended',
+  failed: 'failed',
   looping: 'looping',
   'silent-stream': 'silent stream',
   suspended: 'suspended',
@@ -26,6 +28,21 @@ const ALERT_TITLES: Record<AlertKind, string> = {
 
 export function alertTitle({ kind }: Pick<Alert, 'kind'>): string {
   return lookUp(ALERT_TITLES, kind) ?? kind;
+}
+
+const FAILURE_TITLES: Record<FailureKind, string> = {
+  auth: 'key or login refused',
+  billing: 'out of credit',
+  'usage-limit': 'usage limit',
+  'rate-limit': 'rate limit',
+  provider: 'provider error',
+  network: 'network error',
+  request: 'request refused',
+  other: 'an error ended the turn',
+};
+
+export function failureTitle({ kind }: { kind: string }): string {
+  return lookUp(FAILURE_TITLES, kind) ?? kind;
 }
 
 export const SPAN_TITLES: Record<Span['kind'], string> = {
@@ -47,6 +64,7 @@ const STATE_TITLES: Record<RunState, string> = {
   retrying: 'retrying',
   'needs-you': 'needs you',
   idle: 'idle',
+  failed: 'failed',
   stopping: 'stopping',
   ended: 'ended',
   running: 'running',
@@ -61,7 +79,7 @@ export function describeState(run: Run, now: number): string {
 
 function describeDoing(run: Run, now: number): string {
   if (run.loop) return describeLoop(run.loop.ticks.at(-1));
-  if (run.end) return describeEnd(run.end);
+  if (run.end) return (run.failure ? `failed: ${failureTitle(run.failure)}; ` : '') + describeEnd(run.end);
   if (run.unreadable && run.state === 'running') return 'cannot read';
   if (!run.waitingOn) return STATE_TITLES[run.state];
   const { what, since } = run.waitingOn;
@@ -115,6 +133,9 @@ export function describeEnd(end: RunEnd): string {
 export function describeSummary(run: Run, now: number): string {
   const alert = standingAlerts(run)[0];
   const age = formatDuration((run.end ? Date.parse(run.end.at) : now) - Date.parse(run.startedAt));
+  const failed = standingAlerts(run).find(({ kind }) => kind === 'failed');
+  if (failed)
+    return `${run.name} failed: ${failed.message}.${run.end ? ` It ran for ${age}: ${describeEnd(run.end)}.` : ''}`;
   if (alert && !run.end) return `${run.name} needs a look (${alertTitle(alert)}): ${alert.message}.`;
   if (run.loop) return `${run.name}: ${describeState(run, now)}, with ${describeMetrics(run.loop.ticks.at(-1))}.`;
   if (run.end) return `${run.name} ran for ${age}: ${describeEnd(run.end)}.`;

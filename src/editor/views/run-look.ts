@@ -12,6 +12,7 @@ export interface Icon {
 
 export const WARNING_COLOR = 'list.warningForeground';
 export const PASSED: Icon = { id: 'pass', color: 'testing.iconPassed' };
+const FAILED: Icon = { id: 'error', color: 'list.errorForeground' };
 
 const STATE_ICONS: Record<RunState, string> = {
   model: 'sparkle',
@@ -19,6 +20,7 @@ const STATE_ICONS: Record<RunState, string> = {
   retrying: 'history',
   'needs-you': 'bell-dot',
   idle: 'coffee',
+  failed: 'error',
   stopping: 'loading~spin',
   ended: 'circle-large-outline',
   running: 'pulse',
@@ -26,6 +28,7 @@ const STATE_ICONS: Record<RunState, string> = {
 
 export function iconOf(run: Run, scene: Scene): Icon {
   const concern = concernOf(run, scene);
+  if (concern?.kind === 'failed') return FAILED;
   if (concern) {
     const id = concern.kind === 'needs-you' ? 'bell-dot' : concern.kind === 'deadline-near' ? 'watch' : 'warning';
     return { id, color: WARNING_COLOR };
@@ -39,7 +42,7 @@ export function iconOf(run: Run, scene: Scene): Icon {
 function iconOfEnd({ reason, exitCode, signal, turnOpen }: RunEnd): Icon {
   if (isLimitReason(reason)) return { id: 'watch', color: WARNING_COLOR };
   if (reason === 'stopped' || reason === 'hangup') return { id: 'stop-circle' };
-  if (reason === 'failed-to-start' || exitCode || signal) return { id: 'error', color: 'list.errorForeground' };
+  if (reason === 'failed-to-start' || exitCode || signal) return FAILED;
   return exitCode === 0 && !turnOpen ? PASSED : { id: STATE_ICONS.ended };
 }
 
@@ -47,8 +50,11 @@ function iconOfEnd({ reason, exitCode, signal, turnOpen }: RunEnd): Icon {
 export function summarise(run: Run, now: number): string {
   const since = Date.parse(run.waitingOn?.since ?? run.startedAt);
   const deadline = pendingDeadline(run);
+  const stateTellsFailure = run.state === 'failed' || (!!run.end && !!run.failure);
   return [
-    ...standingAlerts(run).map(({ kind }) => alertTitle({ kind })),
+    ...standingAlerts(run)
+      .filter(({ kind }) => kind !== 'failed' || !stateTellsFailure)
+      .map(({ kind }) => alertTitle({ kind })),
     describeState(run, since + roughly(now - since)),
     ...(deadline ? [`${formatDuration(roughly(Date.parse(deadline) - now))} left`] : []),
   ].join(' · ');

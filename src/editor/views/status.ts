@@ -1,6 +1,6 @@
 import { formatCountdown } from '../../core/model/duration';
 import { type Run, standingAlerts } from '../../core/model/run';
-import { alertTitle, describeState, STOP_PENDING } from '../../core/present/wording';
+import { alertTitle, describeState, failureTitle, STOP_PENDING } from '../../core/present/wording';
 import { asLabel, asMarkdown } from '../escape';
 import { fits, RUN_ACTIONS, type RunActionName } from '../run-actions';
 import { concernOf, pendingDeadline, rankRuns, type Scene } from '../scene';
@@ -48,8 +48,9 @@ function headline([first, ...others]: Run[], scene: Scene): string {
   const pending = first.stopAfterTurn ? ` · ${STOP_PENDING}` : '';
   if (concern) {
     const what = concern.kind === 'needs-you' ? 'needs you' : alertTitle(concern);
+    const why = concern.kind === 'failed' && first.failure && failureTitle(first.failure);
     const more = others.filter((run) => concernOf(run, scene)).length;
-    return [`$(${iconOf(first, scene).id}) ${name}: ${what}`, countdown, more && `+${more}`]
+    return [`$(${iconOf(first, scene).id}) ${name}: ${what}`, why, countdown, more && `+${more}`]
       .filter(Boolean)
       .join(' · ');
   }
@@ -66,7 +67,7 @@ function headline([first, ...others]: Run[], scene: Scene): string {
 }
 
 function isResting(run: Run): boolean {
-  return ['idle', 'ended', 'needs-you'].includes(run.state) || !!run.loop?.convergence.converged;
+  return ['idle', 'failed', 'ended', 'needs-you'].includes(run.state) || !!run.loop?.convergence.converged;
 }
 
 function steadyState(run: Run): string {

@@ -3,7 +3,8 @@ import * as z from 'zod/mini';
 import type { Emit } from '../../core/model/events';
 import { readJson } from '../../system/files';
 import type { Format, Reading, RowReader } from '../adapter';
-import { count, parseRow, readWith, timeOf, typedRow } from '../rows';
+import { failureOf } from '../failures';
+import { count, maybeNumber, parseRow, readWith, timeOf, typedRow } from '../rows';
 import { claude } from './descriptor';
 
 const text = z.optional(z.string());
@@ -50,6 +51,10 @@ const assistantSchema = z.object({
   }),
   isSidechain: flag,
   isApiErrorMessage: flag,
+  apiErrorStatus: maybeNumber,
+  error: z.optional(z.unknown()),
+  apiError: z.optional(z.unknown()),
+  quotaLimits: z.catch(z.nullish(z.object({ resetsAt: maybeNumber })), null),
   attributionAgent: text,
 });
 
@@ -70,6 +75,8 @@ const HOUSEKEEPING = new Set([
   ...['continued-in', 'progress', 'summary', 'tools-used'],
 ]);
 const QUESTIONS: Partial<Record<string, string>> = { AskUserQuestion: 'a question', ExitPlanMode: 'a plan to approve' };
+/** In place of a model's name, on a reply that Claude Code wrote itself. */
+const OWN_WORDS = '<synthetic>';
 const TURN_GOES_ON = new Set(['tool_use', 'pause_turn', 'max_tokens']);
 
 export const claudeTranscript: Format = {
@@ -87,6 +94,8 @@ class TranscriptReader implements RowReader {
   private readonly questions = new Map<string, string>();
   /** A slash command opens no turn, but if one follows, a person prompted it. */
   private commandGiven = false;
+  /** The last message was an error. After a stream that was cut, Claude Code goes on by itself. */
+  private erred = false;
 
   constructor(private readonly path: string) {}
 
@@ -102,6 +111,8 @@ class TranscriptReader implements RowReader {
       case 'api-request':
         return readWith(requestSchema, row, ({ timestamp, querySource = 'sdk' }) => {
           if (!/^(sdk|repl_main_thread|agent:)/.test(querySource)) return;
+          if (this.erred) emit({ type: 'turn-resume', at: timeOf(timestamp, now) });
+          this.erred = false;
           this.answerCommand(timeOf(timestamp, now), emit);
           emit({ type: 'request-start', at: timeOf(timestamp, now) });
         });
@@ -133,8 +144,8 @@ class TranscriptReader implements RowReader {
   private user(row: z.infer<typeof userSchema>, at: number, emit: Emit): void {
     if (this.isAside(row.isSidechain, at, emit) || row.isCompactSummary) return emit({ type: 'progress', at });
     const { content } = row.message;
-    const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
-    const words = blocks.find((block) => block.type === 'text')?.text ?? '';
+    const words = wordsOf(content);
+    this.erred &&= row.isMeta === true;
     const results = typeof content === 'string' ? [] : content.filter((block) => block.type === 'tool_result');
     for (const { tool_use_id: id = '', content: output, is_error } of results) {
       this.open.delete(id);
@@ -183,7 +194,16 @@ class TranscriptReader implements RowReader {
     const calls = typeof content === 'string' ? [] : content.filter((block) => block.type === 'tool_use');
     for (const { id = '', name = 'tool', input } of calls) this.startTool(id, { name, input }, at, emit);
     if (calls.length > 0) return;
-    if (row.isApiErrorMessage || (stop && !TURN_GOES_ON.has(stop))) return this.endTurn({ at }, emit);
+    this.erred = row.isApiErrorMessage === true;
+    if (this.erred) {
+      const known = { status: row.apiErrorStatus, resetsAt: row.quotaLimits?.resetsAt };
+      emit(failureOf(at, [row.error, row.apiError, wordsOf(content)], known));
+      return this.endTurn({ at }, emit);
+    }
+    if (stop && !TURN_GOES_ON.has(stop)) {
+      if (model !== OWN_WORDS) emit({ type: 'answer', at });
+      return this.endTurn({ at }, emit);
+    }
     // With no stop reason, the message is still streaming.
     emit({ type: stop ? 'request-end' : 'progress', at });
     this.ask(at, emit);
@@ -223,6 +243,10 @@ class TranscriptReader implements RowReader {
     this.questions.clear();
     emit({ type: 'turn-end', at, byUser });
   }
+}
+
+function wordsOf(blocks: z.infer<typeof content>): string {
+  return typeof blocks === 'string' ? blocks : (blocks.find((block) => block.type === 'text')?.text ?? '');
 }
 
 /** Says whether the text is a background task's notification, which no person wrote. */

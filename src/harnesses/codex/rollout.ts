@@ -4,7 +4,8 @@ import type { Emit } from '../../core/model/events';
 import { addTokens, NO_TOKENS, spentTokens, type Tokens } from '../../core/model/tokens';
 import { attempt } from '../../system/files';
 import type { Format, Reading, RowReader } from '../adapter';
-import { count, parseRow, readWith, timeOf } from '../rows';
+import { failureOf } from '../failures';
+import { count, maybeNumber, parseRow, readWith, timeOf } from '../rows';
 
 const text = z.nullish(z.string());
 const rowSchema = z.object({ timestamp: text, type: z.string(), payload: z.object({ type: text }) });
@@ -18,13 +19,16 @@ const usageSchema = z.object({
 });
 const metaSchema = payloadOf({ id: text, forked_from_id: text, agent_role: text, source: z.optional(z.unknown()) });
 const startSchema = payloadOf({ turn_id: text });
+const windowSchema = z.nullish(z.object({ used_percent: maybeNumber, resets_at: maybeNumber }));
 const countSchema = payloadOf({
+  rate_limits: z.catch(z.nullish(z.object({ primary: windowSchema, secondary: windowSchema })), null),
   info: z.nullish(z.object({ total_token_usage: usageSchema, last_token_usage: z.nullish(usageSchema) })),
 });
 const usageRecordSchema = payloadOf({ response_id: z.string(), usage: usageSchema });
 const contextSchema = payloadOf({ model: text });
 const messageSchema = payloadOf({ role: z.string() });
 const anything = z.optional(z.unknown());
+const endSchema = payloadOf({ error: anything, last_agent_message: anything });
 const callSchema = payloadOf({
   call_id: z.string(),
   name: text,
@@ -55,6 +59,8 @@ class RolloutReader implements RowReader {
   /** Newer versions record each response's usage as it ends, which is sooner than the total. */
   private itemised = false;
   private model: string | null | undefined;
+  /** When the plan's windows that are used up reset, in epoch seconds. */
+  private resetsAt: number | null = null;
   private readonly open = new Set<string>();
   /** Those of them that start a command. */
   private readonly commands = new Set<string>();
@@ -68,7 +74,10 @@ class RolloutReader implements RowReader {
       return readWith(startSchema, row, ({ payload }) => this.startTurn(payload.turn_id ?? '', at, emit));
     }
     if (kind === 'token_count')
-      return readWith(countSchema, row, ({ payload }) => this.countTotal(payload.info, at, emit));
+      return readWith(countSchema, row, ({ payload }) => {
+        if (payload.rate_limits) this.resetsAt = findReset(Object.values(payload.rate_limits));
+        this.countTotal(payload.info, at, emit);
+      });
     if (this.replaying) return 'ignored';
     switch (kind) {
       case 'session_meta':
@@ -78,6 +87,11 @@ class RolloutReader implements RowReader {
         return 'ignored';
       case 'task_complete':
       case 'turn_complete':
+        return readWith(endSchema, row, ({ payload: { error, last_agent_message: answer } }) => {
+          if (error) return emit(failureOf(at, error, { resetsAt: this.resetsAt }));
+          if (typeof answer === 'string') emit({ type: 'answer', at });
+          emit({ type: 'turn-end', at });
+        });
       case 'turn_aborted':
         emit({ type: 'turn-end', at });
         return 'read';
@@ -158,6 +172,10 @@ class RolloutReader implements RowReader {
     emit({ type: 'tool-start', id, name, input, delegates: name === 'wait_agent', waits, at });
     if (name === 'request_user_input') emit({ type: 'needs-you', reason: 'a question', at });
   }
+}
+
+function findReset(windows: z.infer<typeof windowSchema>[]): number | null {
+  return Math.max(0, ...windows.map((each) => ((each?.used_percent ?? 0) >= 100 ? (each?.resets_at ?? 0) : 0))) || null;
 }
 
 /** Codex counts cached tokens inside `input_tokens`. */

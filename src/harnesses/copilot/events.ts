@@ -2,7 +2,8 @@
 import * as z from 'zod/mini';
 import type { Emit } from '../../core/model/events';
 import type { Format, Reading, RowReader } from '../adapter';
-import { parseRow, readWith, timeOf } from '../rows';
+import { failureOf } from '../failures';
+import { maybeNumber, parseRow, readWith, timeOf } from '../rows';
 import { copilot } from './descriptor';
 import { compactionSchema, messageSchema, recordSchema, totalsSchema, UsageReader } from './usage';
 
@@ -25,6 +26,7 @@ const permissionSchema = z.object({
   requestId: z.string(),
   permissionRequest: z.nullish(z.object({ toolCallId: text })),
 });
+const errorSchema = z.object({ errorType: anything, errorCode: anything, message: anything, statusCode: maybeNumber });
 const subagentSchema = z.object({ agentName: text, toolCallId: text });
 
 const OWN_TYPE = /^(session|user|assistant|system|tool|permission|subagent|model|hook|skill|human_response)\.\w+$/;
@@ -99,6 +101,10 @@ class EventsReader implements RowReader {
         this.endTurn(place);
         return 'read';
       case 'session.error':
+        return readWith(errorSchema, data, ({ errorType, errorCode, message, statusCode: status }) => {
+          emit(failureOf(at, [errorType, errorCode, message], { status }));
+          this.endTurn(place);
+        });
       case 'session.task_complete':
         this.endTurn(place);
         return 'read';

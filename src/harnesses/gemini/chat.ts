@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import type { Emit } from '../../core/model/events';
 import type { Format, Reading, RowReader } from '../adapter';
+import { failureOf } from '../failures';
 import { count, readWith, timeOf, typedRow } from '../rows';
 import { gemini } from './descriptor';
 
@@ -26,6 +27,9 @@ const messageSchema = z.object({
   toolCalls: z.nullish(z.array(callSchema)),
 });
 const responsesSchema = z.array(z.object({ functionResponse: z.object({ response: anything }) }));
+
+/** A mistyped command and a broken extension leave `error` rows too. */
+const API_ERROR = /\bAPI Error\b/;
 
 export const geminiChat: Format = {
   name: 'gemini',
@@ -60,6 +64,8 @@ class ChatReader implements RowReader {
       this.lastAt = Math.max(at, this.lastAt);
       if (message.type === 'gemini') this.reply(message, fresh, at, emit);
       else if (message.type === 'user' && fresh) this.user(message, at, emit);
+      else if (message.type === 'error' && fresh && API_ERROR.test(wordsOf(message)))
+        emit(failureOf(at, wordsOf(message)));
       else if (message.type !== 'warning' && fresh) emit({ type: 'turn-end', at });
     });
   }
@@ -72,7 +78,7 @@ class ChatReader implements RowReader {
       this.open = 0;
       emit({ type: 'turn-start', human: true, at });
     }
-    if (this.open === 0) emit({ type: 'request-start', at });
+    if (this.open === 0) emit({ type: 'request-start', exitTells: true, at });
   }
 
   private reply(
@@ -87,7 +93,10 @@ class ChatReader implements RowReader {
       emit({ type: 'usage', id, model, tokens: counted, at });
     }
     if (toolCalls?.length) for (const call of toolCalls) this.call(call, at, emit);
-    else if (fresh) emit({ type: content?.length ? 'turn-end' : 'request-end', at });
+    else if (fresh && content?.length) {
+      emit({ type: 'answer', at });
+      emit({ type: 'turn-end', at });
+    } else if (fresh) emit({ type: 'request-end', at });
   }
 
   private call(
@@ -113,4 +122,8 @@ class ChatReader implements RowReader {
     const output = responsesSchema.safeParse(result).data ?? result;
     emit({ type: 'tool-end', id, output, error: status !== 'success', at: timeOf(timestamp, at) });
   }
+}
+
+function wordsOf({ content }: z.infer<typeof messageSchema>): string {
+  return typeof content === 'string' ? content : (content ?? []).map((part) => part.text ?? '').join('');
 }

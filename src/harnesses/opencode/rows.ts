@@ -4,6 +4,7 @@ import type { Emit, Event } from '../../core/model/events';
 import type { Reading, RowReader } from '../adapter';
 import { epochMs, readWith } from '../rows';
 import { data, tokensSchema } from './columns';
+import { endByError } from './errors';
 import { readSessionMessage } from './session-messages';
 
 const text = z.nullish(z.string());
@@ -69,7 +70,8 @@ export class OpencodeRows implements RowReader {
       const open = this.openTools.get(session) ?? 0;
       if (event.type === 'tool-start') this.openTools.set(session, open + 1);
       if (event.type === 'tool-end') this.openTools.set(session, Math.max(0, open - 1));
-      if (event.type === 'turn-end' || event.type === 'request-start') this.openTools.delete(session);
+      if (event.type === 'turn-end' || event.type === 'failure' || event.type === 'request-start')
+        this.openTools.delete(session);
       // A prompt typed while a tool runs is queued, and interrupts nothing.
       if (event.type !== 'turn-start' || open === 0) emit({ ...event, thread: session });
     }
@@ -96,8 +98,11 @@ export class OpencodeRows implements RowReader {
       if (tokens.input + tokens.output + tokens.cacheRead > 0)
         this.pending.push({ event: { type: 'usage', id, model: data.modelID, tokens, at: completed ?? at }, session });
     }
-    const goesOn = !data.error && ['tool-calls', 'unknown'].includes(data.finish ?? 'unknown');
-    if (completed) this.tell(id, 2, session, { type: goesOn ? 'request-end' : 'turn-end', at: completed });
+    if (!completed) return;
+    if (data.error) this.tell(id, 2, session, endByError(data.error, completed));
+    else if (['tool-calls', 'unknown'].includes(data.finish ?? 'unknown'))
+      this.tell(id, 2, session, { type: 'request-end', at: completed });
+    else this.tell(id, 2, session, { type: 'answer', at: completed }, { type: 'turn-end', at: completed });
   }
 
   private part({ id, session_id: session, data: { tool, state, time } }: z.infer<typeof partSchema>): void {

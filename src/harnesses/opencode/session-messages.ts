@@ -4,6 +4,7 @@ import type { Event } from '../../core/model/events';
 import type { Reading } from '../adapter';
 import { count, epochMs, readWith, typedRow } from '../rows';
 import { data, tokensSchema } from './columns';
+import { endByError } from './errors';
 
 /** Passes the events on unless that stage of the thing with that id has been told. */
 export type Tell = (id: string, stage: number, session: string, events: Event[]) => void;
@@ -29,6 +30,8 @@ const rowSchema = z.object({
       model: z.nullish(z.object({ id: text })),
       content: z.nullish(z.array(contentSchema)),
       tokens: z.nullish(tokensSchema),
+      outcome: text,
+      error: anything,
       retry: z.nullish(z.object({ attempt: count, at: epochMs })),
     }),
   ),
@@ -50,7 +53,8 @@ export function readSessionMessage(row: unknown, subagents: ReadonlySet<string>,
       tell(`${session}/name`, data.agent ? 2 : 1, session, [{ type: 'subagent', name: data.agent ?? 'subagent', at }]);
     }
     if (type === 'assistant') tellAnswer(message, tell);
-    else if (type === 'idle') tell(id, 2, session, [{ type: 'turn-end', at }]);
+    else if (type === 'idle')
+      tell(id, 2, session, [data.outcome === 'failed' ? endByError(data.error, at) : { type: 'turn-end', at }]);
     else if (type === 'compaction') tell(id, 2, session, [{ type: 'progress', at }]);
     else tell(id, 2, session, [{ type: 'turn-start', human: !subagent, at }]);
     if (data.tokens) {
@@ -61,14 +65,15 @@ export function readSessionMessage(row: unknown, subagents: ReadonlySet<string>,
 }
 
 /** The row is used again for each attempt, with a new `created`. */
-function tellAnswer({ id, session_id: session, data: { time, retry, content } }: Row, tell: Tell): void {
+function tellAnswer({ id, session_id: session, data: { time, retry, content, error } }: Row, tell: Tell): void {
   const { created: at, streamed, completed } = time;
   tell(`${id}/${at}`, 1, session, [{ type: 'request-start', at }]);
   if (retry) tell(`${id}/retry`, retry.attempt, session, [{ type: 'retry', inMs: Math.max(0, retry.at - at), at }]);
   for (const call of content ?? []) tellCall(call, session, tell);
   const end = streamed ?? completed;
   // A call ends the request by itself, and a later event would end the wait for its question.
-  if (end && !content?.some((call) => call.time?.ran)) tell(id, 2, session, [{ type: 'request-end', at: end }]);
+  if (end && !error && !content?.some((call) => call.time?.ran))
+    tell(id, 2, session, [{ type: 'request-end', at: end }]);
 }
 
 function tellCall({ id, name, state, time }: z.infer<typeof contentSchema>, session: string, tell: Tell): void {

@@ -1,7 +1,8 @@
 // pi's session rows as events. It records a model request only when that ends.
 import * as z from 'zod/mini';
-import type { Emit } from '../../core/model/events';
+import type { Emit, Event } from '../../core/model/events';
 import type { Format, Reading, RowReader } from '../adapter';
+import { failureOf } from '../failures';
 import { count, parseRow, readWith, timeOf } from '../rows';
 
 const text = z.nullish(z.string());
@@ -24,6 +25,7 @@ const replySchema = messageOf({
   model: text,
   usage,
   stopReason: text,
+  errorMessage: anything,
   content: z.array(z.object({ type: z.string(), id: text, name: text, arguments: anything })),
 });
 const resultSchema = messageOf({ toolCallId: z.string(), content: anything, isError: z.nullish(z.boolean()), usage });
@@ -34,6 +36,8 @@ const HOUSEKEEPING = new Set([
   ...['model_change', 'thinking_level_change', 'label', 'session_info', 'custom', 'custom_message'],
   ...['system', 'bashExecution'],
 ]);
+/** Esc during a tool call can be recorded as an error of the request that follows. */
+const ABORTED = /^(this operation|the operation|request)( was)? aborted/i;
 /** pi's defaults. It does not record how long it waits. */
 const FIRST_BACKOFF = 2000;
 const LONGEST_BACKOFF = 60_000;
@@ -54,7 +58,7 @@ class SessionReader implements RowReader {
   private model: string | null | undefined;
   private readonly open = new Set<string>();
   /** The last reply, if it was cut short. pi may take it back and try again, so the turn's end is held for a moment. */
-  private cut: { id: string; at: number; held: boolean } | null = null;
+  private cut: { id: string; end: Event; held: boolean } | null = null;
   private retries = 0;
 
   read(row: unknown, emit: Emit, now: number): Reading {
@@ -100,7 +104,7 @@ class SessionReader implements RowReader {
   flush(emit: Emit): void {
     if (!this.cut?.held) return;
     this.cut.held = false;
-    emit({ type: 'turn-end', at: this.cut.at });
+    emit(this.cut.end);
   }
 
   private reply(message: z.infer<typeof replySchema>['message'], rowId: string, at: number, emit: Emit): void {
@@ -111,10 +115,14 @@ class SessionReader implements RowReader {
     if (this.cut && !this.cut.held) emit({ type: 'turn-resume', at });
     const calls = stop === 'error' || stop === 'aborted' ? [] : content.filter(({ type }) => type === 'toolCall');
     const cut = calls.length === 0 && (stop === 'error' || stop === 'length');
-    this.cut = cut ? { id: rowId, at, held: true } : null;
+    const failed = stop === 'error' && !ABORTED.test(String(message.errorMessage));
+    this.cut = cut
+      ? { id: rowId, end: failed ? failureOf(at, message.errorMessage) : { type: 'turn-end', at }, held: true }
+      : null;
     this.open.clear();
     if (cut) return;
     this.retries = 0;
+    if (calls.length === 0 && stop !== 'aborted') emit({ type: 'answer', at });
     if (calls.length === 0) emit({ type: 'turn-end', at });
     for (const { id, name, arguments: input } of calls) {
       this.open.add(id ?? '');
