@@ -25,8 +25,7 @@ export class RelayLink {
     void retry({ first: 20, longest: 1000 }, async (backoff) => {
       this.connection = await greet(secret);
       if (this.connection) await this.connection.closed;
-      else if (!(await startRelay(this.record, this.env, secret))) return AGAIN;
-      backoff.reset();
+      else if (await startRelay(this.record, this.env, secret)) backoff.reset();
       return AGAIN;
     });
   }

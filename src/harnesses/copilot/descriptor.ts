@@ -16,4 +16,5 @@ export const copilot: Descriptor = {
   resumeArguments: ['--resume={session}'],
   marks: { session: 'COPILOT_AGENT_SESSION_ID' },
   waitingTools: /^(read_(bash|powershell|agent)|list_(bash|powershell|agents))$/,
+  httpProxyForAll: true,
 };

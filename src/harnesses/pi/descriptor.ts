@@ -14,4 +14,5 @@ export const pi: Descriptor = {
   asksUnseen: true,
   matchedByFolder: true,
   hidesArguments: true,
+  httpProxyForAll: true,
 };
