@@ -3,7 +3,7 @@
 import { fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import Module from 'node:module';
 import { basename, dirname, join } from 'node:path';
-import { attempt, listFolder, statOf } from './files';
+import { attempt, listFolder } from './files';
 
 /** Node's own way to run a script's text as a module. */
 type Compiling = Module & { _compile(text: string, path: string): void };
@@ -53,10 +53,10 @@ function readCode(path: string): string {
   return code.toString('utf8', 0, readSync(fd, code, 0, code.length, 0));
 }
 
-/** What a child needs to run this code if its files are no longer in place. Its `descriptors` are to begin at `first`. */
+/** What a child needs to run this code from the files that are held, which may go even as it starts. Its `descriptors` are to begin at `first`. */
 export function handCode(first: number): { flags: string[]; descriptors: number[]; env: object } | null {
   const files = Object.entries(held);
-  if (files.every(([path, fd]) => statOf(path)?.ino === fstatSync(fd).ino)) return null;
+  if (files.length === 0) return null;
   const numbers = Object.fromEntries(files.map(([path], index) => [path, first + index]));
   return {
     flags: ['-e', FROM_DESCRIPTOR],
