@@ -103,6 +103,22 @@ import { measured, useEditor, VERSION } from './hooks.mjs';
       await window.command('Terminal: Kill All Terminals');
     }));
 
+  for (const [harness, title] of [
+    ['copilot', 'GitHub Copilot CLI'],
+    ['pi', 'pi'],
+  ]) {
+    it(`offers ${title} in Start Harness, and starts it in a terminal`, async () => {
+      const { window, sandbox } = editor;
+      await window.command('Stallwatch: Start Harness…');
+      await window.page.locator('.quick-input-list .label-name', { hasText: new RegExp(`^\\s*${title}$`) }).click();
+      await window.pick('In a terminal');
+      await window.answer('Pick a TTL', '4s');
+      const run = await sandbox.ended(harness);
+      assert.deepEqual([run.harness, run.origin, run.end.reason, run.leftovers], [harness, 'launched', 'ttl', []]);
+      await window.command('Terminal: Kill All Terminals');
+    });
+  }
+
   it("shows Claude Code's subagent under its run", () =>
     withProvider(['agent', 'tool:sleep 300'], async () => {
       const { window, sandbox } = editor;
