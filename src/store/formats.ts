@@ -13,6 +13,9 @@ export interface StoredFormat<Value> {
 /** The file is a later Stallwatch's, and must be left as it is. */
 export class NewerFormat extends UserError {}
 
+/** The file is empty or cut short. */
+export class NotJson extends UserError {}
+
 const versionSchema = z.object({ format: z.number() });
 
 /** The value in today's format. `name` is what an error calls it. */
@@ -45,8 +48,7 @@ export function readUnchecked(path: string): unknown {
     return JSON.parse(readFileSync(path, 'utf8'));
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
-    throw new UserError(
-      `${path} cannot be read: ${error instanceof SyntaxError ? 'it is corrupt' : messageOf(error)}.`,
-    );
+    if (error instanceof SyntaxError) throw new NotJson(`${path} cannot be read: it is corrupt.`);
+    throw new UserError(`${path} cannot be read: ${messageOf(error)}.`);
   }
 }

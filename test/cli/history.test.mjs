@@ -14,7 +14,7 @@ describe('the history', () => {
       ['12h', ' 43200 ', '2027-01-31', '2027-01-31 00:00', '31 Jan 2027'].map((text) => parseSince(text, now)),
       Array(5).fill(new Date(2027, 0, 31).getTime()),
     );
-    for (const text of ['01/02/2027', 'yesterday', ''])
+    for (const text of ['01/02/2027', 'yesterday', '', 'off', '2027-02-31'])
       assert.throws(() => parseSince(text, now), /--since: ".*" is neither/);
   });
 

@@ -119,7 +119,7 @@ describe('judging limits', () => {
     const { orders } = observe(
       [
         { after: '10s', events: [...PROMPT, CALL], machine: { processes: [THE_TOP, tool(200, 10_020)] } },
-        { after: '30s', events: [{ ...RESULT, lingers: true }] },
+        { after: '30s', events: [{ ...RESULT, runsOn: true }] },
         {
           after: '5s',
           events: [{ ...CALL, id: 'b' }],
@@ -131,6 +131,19 @@ describe('judging limits', () => {
       { limits: { toolTimeout: '1m' } },
     );
     assert.deepEqual(orders, [{ kind: 'stop-tool', processes: [{ pid: 200, start: '200' }], at: 70_000 }]);
+  });
+
+  it('spares the daemon of a command that outlived its call and then finished in time', () => {
+    const steps = [
+      { after: '10s', events: [...PROMPT, CALL] },
+      {
+        after: '5s',
+        events: [{ ...RESULT, runsOn: true }],
+        machine: { processes: [THE_TOP, tool(201, 11_000, { ppid: 1 })] },
+      },
+      { after: '1h' },
+    ];
+    assert.deepEqual(observe(steps, { limits: { toolTimeout: '1m' } }).orders, []);
   });
 
   it('resets a request twice, not counting a reset that failed, and then alerts', () => {
@@ -196,6 +209,11 @@ describe('a stop after the turn', () => {
   it('cuts a turn that follows at once as it begins', () => {
     const next = [...END, { type: 'turn-start', human: false }, { type: 'request-start' }];
     assert.deepEqual(stops(observe([{ events: PROMPT }, asked, { after: '1s', events: next }])), ['stopped at 2s']);
+  });
+
+  it('goes on waiting for a background command when the harness prompts itself', () => {
+    const steps = [{ events: PROMPT, machine: beside(tool(200, 0)) }, asked, { after: '1s', events: END }];
+    assert.deepEqual(stops(observe([...steps, { after: '9s', events: [{ type: 'turn-start', human: false }] }])), []);
   });
 
   it('shows while it is pending', () => {
@@ -296,21 +314,20 @@ describe('changes', () => {
 
 describe('usage', () => {
   it('is kept by session and model', () => {
-    const { account } = observe([
-      { events: [usage(1, { model: 'a' }), usage(2, { model: 'b' }), usage(4, { model: 'a' })] },
+    const steps = [
+      { events: [usage(1, { model: 'a' }), usage(2, { model: 'b' }), usage(4, { model: 'a', id: 'm' })] },
       { slot: 1, session: 1, events: [usage(8, { model: 'a' })] },
-    ]);
-    const lines = (keys) =>
-      account(keys.map((key) => ({ key }))).usage.map(
-        ({ session, model, tokens }) => `${session} ${model} ${tokens.input}`,
-      );
-    assert.deepEqual(
-      [lines([0, 1]), lines([])],
-      [
-        ['0 a 5', '0 b 2', '1 a 8'],
-        ['-1 a 13', '-1 b 2'],
-      ],
+    ];
+    const lines = (...more) =>
+      observe([...steps, ...more])
+        .account()
+        .usage.map(({ session, model, tokens }) => `${session} ${model} ${tokens.input}`);
+    assert.deepEqual(lines(), ['0 a 5', '0 b 2', '1 a 8']);
+    const carried = lines(
+      { happened: () => [{ type: 'carry', session: 0 }] },
+      { events: [usage(6, { model: 'a', id: 'm' })] },
     );
+    assert.deepEqual(carried, ['1 a 8', '-1 a 1', '-1 b 2', '0 a 6']);
   });
 
   it('is the same after a restart, which reads again only the sessions that are not settled', () => {

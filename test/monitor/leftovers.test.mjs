@@ -47,10 +47,16 @@ describe('leftovers', () => {
   });
 
   it("that are only likely to be a run's are listed as such, and stopped only when picked", async () => {
-    const start = (name, cwd) =>
-      `spawn('sh', ['-c', 'sleep 1000 & echo $! >${box.path(name)}.mark'], { cwd: '${cwd}', env: { ...process.env, GEMINI_CLI: 1 }, stdio: 'ignore' });`;
-    const harness = box.spawn(box.fake(`${start('here', '.')} ${start('away', '..')} await cue('exit');`, 'gemini'));
+    const start = (name, cwd, more = '') =>
+      `spawn('sh', ['-c', 'sleep 1000 & echo $! >${box.path(name)}.mark'], { cwd: '${cwd}', env: { ...process.env, GEMINI_CLI: 1, ${more} }, stdio: 'ignore' });`;
+    const harness = box.spawn(
+      box.fake(
+        `${start('here', '.')} ${start('away', '..')} ${start('marked', '.', `STALLWATCH_RUN: 'other'`)} await cue('exit');`,
+        'gemini',
+      ),
+    );
     const [here, away] = [await box.marked('here'), await box.marked('away')];
+    await box.marked('marked');
     const { id } = await box.live((run) => run.pid === harness.pid);
     box.cue('exit');
     const { leftovers } = await box.live((run) => run.end);

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { fakeClaude } from '../support/fake-claude.mjs';
-import { claude } from '../support/rows.mjs';
+import { claude, lines } from '../support/rows.mjs';
 import { CLI, isAlive, LINUX, signal, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 
@@ -38,6 +38,22 @@ describe('sessions', () => {
     assert.deepEqual([run.tokens.output, run.resume.at(-1), run.report.timeline.length], [150, 'second', 3]);
   });
 
+  it('keeps the tokens of a transcript that was replaced, and mends an account that a crash emptied', async () => {
+    const agent = await work();
+    const { transcript } = await box.json('show', agent.id);
+    fs.writeFileSync(transcript, lines([claude.prompt('anew', Date.now() + 1), claude.answer(Date.now() + 1)]));
+    await agent.is((run) => run.tokens.output === 100);
+    await restartMonitor();
+    assert.deepEqual(await outputs(agent.id), [100]);
+
+    const account = `${box.state}/runs/${agent.id}/seen.json`;
+    signal(await box.monitor(), 'SIGSTOP');
+    fs.writeFileSync(account, '');
+    await restartMonitor();
+    await agent.is((run) => run.tokens.output > 0 && run.notes.length === 0);
+    assert.ok(fs.statSync(account).size > 0);
+  });
+
   it('does not count again what a closed run spent in a session that an older process then takes up', async () => {
     const older = await work({}, 'own');
     const brief = await work({}, 'shared');
@@ -67,7 +83,7 @@ describe('sessions', () => {
       const calls = (count) =>
         `for (let n = 0; n < ${count}; n++) { write('tool-start', { id: n, name: 'Read', input: n }); write('tool-end', { id: n, output: 'x'.repeat(1e5) }); write('usage', { input: 1 }); }`;
       const open = `const fd = fs.openSync(process.env.STALLWATCH_EVENTS, 'a'); const write = (type, more) => fs.writeSync(fd, JSON.stringify({ type, ...more }) + '\\n');`;
-      const script = `${open} write('turn-start'); write('tool-start', { id: 'long', name: 'Build' }); ${calls(300)} await cue('more'); ${calls(5)} stay();`;
+      const script = `${open} write('turn-start'); write('usage', { id: 'm', output: 5 }); write('tool-start', { id: 'long', name: 'Build' }); ${calls(300)} await cue('more'); write('usage', { id: 'm', output: 6 }); ${calls(5)} stay();`;
       const id = await box.detach([], box.fake(script));
       const { waitingOn } = await box.when(id, (run) => run.tokens.input === 300);
       await until(
@@ -78,7 +94,10 @@ describe('sessions', () => {
       box.cue('more');
       const run = await box.when(id, (each) => each.tokens.input >= 305);
       const reads = run.report.tools.find(({ name }) => name === 'Read').calls;
-      assert.deepEqual([run.tokens.input, run.waitingOn, run.notes, reads], [305, waitingOn, [], 305]);
+      assert.deepEqual(
+        [run.tokens.output, run.tokens.input, run.waitingOn, run.notes, reads],
+        [6, 305, waitingOn, [], 305],
+      );
     },
   );
 

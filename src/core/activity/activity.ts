@@ -171,7 +171,7 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
     case 'tool-end': {
       const call = thread.tools.get(event.id);
       if (call) noteCall(thread.repeats, call, event, at);
-      if (call && event.lingers) noteLingering(activity, call, at);
+      if (call && event.runsOn) noteLingering(activity, call, at);
       endTool(activity, thread, event.id, at, event.error, onSpan);
       break;
     }
@@ -322,7 +322,10 @@ function closeSkippedTools(
 function countUsage(activity: Activity, thread: Thread, { id, model, tokens, at }: Event & { type: 'usage' }): void {
   const earlier = id === undefined ? undefined : thread.counted.get(id);
   if (earlier) {
-    earlier.line.tokens = addTokens(earlier.line.tokens, earlier.tokens, -1);
+    const { session, model: before } = earlier.line;
+    const carried = activity.usage.get(usageKey(session, before)) !== earlier.line;
+    const line = carried ? usageLine(activity, EARLIER_SESSIONS, before) : earlier.line;
+    line.tokens = addTokens(line.tokens, earlier.tokens, -1);
     activity.tokens = addTokens(activity.tokens, earlier.tokens, -1);
   }
   const line = usageLine(activity, thread.session, model ?? null);
@@ -334,13 +337,27 @@ function countUsage(activity: Activity, thread: Thread, { id, model, tokens, at 
 
 function usageLine(activity: Activity, session: number, model: string | null): Usage {
   const { usage } = activity;
+  model &&= plainText(model, 100);
   let line = usage.get(usageKey(session, model));
   if (line) return line;
   if (model !== null && usage.size >= MAX_USAGE_LINES) return usageLine(activity, session, null);
-  usage.set(usageKey(session, model), (line = { session, model: model && plainText(model, 100), tokens: NO_TOKENS }));
+  usage.set(usageKey(session, model), (line = { session, model, tokens: NO_TOKENS }));
   return line;
 }
 
 function usageKey(session: number, model: string | null): string {
   return `${session} ${model ?? ''}`;
+}
+
+/** The key under which usage is kept that no session would give again. */
+const EARLIER_SESSIONS = -1;
+
+/** Sets apart what a session has used so far. */
+export function carryUsage(activity: Activity, session: number): void {
+  for (const [key, line] of activity.usage) {
+    if (line.session !== session) continue;
+    const earlier = usageLine(activity, EARLIER_SESSIONS, line.model);
+    earlier.tokens = addTokens(earlier.tokens, line.tokens);
+    activity.usage.delete(key);
+  }
 }

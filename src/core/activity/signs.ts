@@ -24,8 +24,8 @@ export interface Signs {
   headless: boolean;
   /** It can ask the user something without writing that down. */
   asksUnseen: boolean;
-  /** Its tools' processes. For a silent program, all its descendants. Those that run are `attached` unless they have daemonised. */
-  tools: { count: number; running: number; attached: number; leaf: string | null; lastActiveAt: number };
+  /** Its tools' processes. For a silent program, all its descendants. `attachedSince` is the start of the oldest that runs and has not daemonised. */
+  tools: { count: number; running: number; attachedSince: number; leaf: string | null; lastActiveAt: number };
   children: number;
   /** The harness's own share of a core. */
   cpuPercent: number;
@@ -42,7 +42,7 @@ export const TRANSCRIPT_ONLY: Signs = {
   beats: false,
   headless: false,
   asksUnseen: false,
-  tools: { count: 0, running: 0, attached: 0, leaf: null, lastActiveAt: Infinity },
+  tools: { count: 0, running: 0, attachedSince: Infinity, leaf: null, lastActiveAt: Infinity },
   children: 0,
   cpuPercent: 0,
   stopped: null,

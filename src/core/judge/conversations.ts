@@ -2,6 +2,7 @@
 import { type Activity, addThread, applyEvent, type Counted, endTurn, type Thread } from '../activity/activity';
 import type { SubagentCall } from '../model/account';
 import { NO_SLOT, type Span } from '../model/timeline';
+import { addTokens, totalTokens, type Usage } from '../model/tokens';
 import type { Departure, Happening } from './observation';
 
 interface Conversation {
@@ -32,6 +33,7 @@ export interface Fold {
 }
 
 const SUBAGENTS_KEPT = 30;
+const USAGE_IDS_KEPT = 100;
 
 export function newConversations(finished: SubagentCall[]): Conversations {
   return { bySlot: new Map(), statuses: new Map(), counted: new Map(), subagentEnds: [], finished, cutShort: false };
@@ -112,17 +114,21 @@ export function takeDeparture(fold: Fold, { at, slots, harness, forget }: Depart
 }
 
 /** Rows of the events format that stand for all that one transcript has said: its usage, and what it has open. */
-export function summarise(
+export function standIns(
   { activity, conversations }: Pick<Fold, 'activity' | 'conversations'>,
   slot: number,
   session: number,
 ): Record<string, unknown>[] {
-  const { turn, request, tools, needsYou } = conversations.bySlot.get(slot)?.threads.get('') ?? {};
-  const usage = [...activity.usage.values()].filter((line) => line.session === session);
+  const { turn, request, tools, needsYou, counted } = conversations.bySlot.get(slot)?.threads.get('') ?? {};
+  const at = Math.max(activity.lastUsage, 0);
+  const lines = [...activity.usage.values()].filter((line) => line.session === session);
+  // The latest ids may yet be repeated.
+  const latest = [...(counted ?? [])].slice(-USAGE_IDS_KEPT).filter(([, { line }]) => lines.includes(line));
+  const rest = (line: Usage) =>
+    addTokens(line.tokens, totalTokens(latest.flatMap(([, each]) => (each.line === line ? each : []))), -1);
   const rows = [
-    ...usage.map(({ model, tokens }) => ({ type: 'usage', at: Math.max(activity.lastUsage, 0), model, ...tokens })),
-    // The account has the failure too, but without this row the turn's end below would mend it.
-    activity.failure && { type: 'failure', ...activity.failure },
+    ...lines.map((line) => ({ type: 'usage', at, model: line.model, ...rest(line) })),
+    ...latest.map(([id, { line, tokens }]) => ({ type: 'usage', at, id, model: line.model, ...tokens })),
     turn ? { type: 'turn-start', at: turn.since, human: turn.human } : null,
     request ? { type: 'request-start', at: request.since } : null,
     ...[...(tools ?? [])].map(([id, { name, since }]) => ({ type: 'tool-start', at: since, id, name })),

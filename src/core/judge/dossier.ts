@@ -6,7 +6,6 @@ import { newStream, type Stream } from '../activity/stream';
 import { type Account, CLOCKS, type Evidence, type SubagentCall } from '../model/account';
 import type { Note, RaisedAlert } from '../model/facts';
 import type { Span } from '../model/timeline';
-import { addTokens, type Usage } from '../model/tokens';
 import { newTold, type Told } from './changes';
 import { type Conversations, newConversations } from './conversations';
 import { type Enforcement, newEnforcement } from './enforcement';
@@ -33,8 +32,6 @@ export interface Dossier {
 }
 
 const PAUSES_SAVED = 100;
-/** The key under which the usage of sessions that are no longer listed is kept. */
-const EARLIER_SESSIONS = -1;
 
 /** `stored` is what an earlier monitor saved. The sessions that it had not settled are read again from their start. */
 export function openDossier(startedAt: number, stored: Account | null, now: number): Dossier {
@@ -74,7 +71,7 @@ export function accountFor({ activity, conversations, alerts, notes, evidence }:
   );
   return {
     ...observed,
-    usage: listUsage(activity, new Set(observed.sessions.map(({ key }) => key))),
+    usage: [...activity.usage.values()],
     alerts,
     notes,
     evidence,
@@ -83,16 +80,6 @@ export function accountFor({ activity, conversations, alerts, notes, evidence }:
     clocks: Object.fromEntries(clocks),
     pauses: activity.pauses.slice(-PAUSES_SAVED),
   };
-}
-
-function listUsage({ usage }: Activity, listed: Set<number>): Usage[] {
-  const earlier = new Map<string | null, Usage>();
-  const lines = [...usage.values()];
-  for (const { model, tokens } of lines.filter(({ session }) => !listed.has(session))) {
-    const sum = earlier.get(model)?.tokens;
-    earlier.set(model, { session: EARLIER_SESSIONS, model, tokens: sum ? addTokens(sum, tokens) : tokens });
-  }
-  return [...earlier.values(), ...lines.filter(({ session }) => listed.has(session))];
 }
 
 /** What is still going on, as if it ended `now`. */

@@ -130,8 +130,9 @@ function timeOutTool(
     'until' in call
       ? startedApartBetween(processes, bornAt(call.since - BIRTH_STEP), bornAt(call.until - BIRTH_STEP))
       : startedApartSince(processes, bornAt(since - BIRTH_STEP), bornAt(call.since + BIRTH_STEP));
-  // Its command has ended, and nothing waits on it.
-  if ('until' in call && own.length === 0) return void activity.lingering.splice(activity.lingering.indexOf(call), 1);
+  // Its command has ended. A daemon that it started is no more overdue than any finished call's.
+  if ('until' in call && !own.some(({ pid }) => processes.attached.has(pid)))
+    return void activity.lingering.splice(activity.lingering.indexOf(call), 1);
   const found = action === 'overlap' ? [] : own;
   if (found.length === 0) {
     const because = action === 'overlap' ? 'overlaps' : stoppedAt === undefined ? 'no-process' : 'unheeded';

@@ -1,6 +1,7 @@
 // The monitor's whole logic for one run: from what was known and what has been observed, to alerts, orders and changes.
 // The dossier is advanced in place, since a long transcript folds millions of events into it.
 import { addPause } from '../activity/active-time';
+import { carryUsage } from '../activity/activity';
 import { shiftTimes } from '../activity/shift-times';
 import { findWait, takeEvidence, TRANSCRIPT_ONLY } from '../activity/signs';
 import { findStreamNotes, findStreamSigns, takeTraffic } from '../activity/stream';
@@ -101,6 +102,8 @@ function takeIn(dossier: Dossier, fold: Fold, happening: Happening): void {
     case 'began':
       if (happening.at < activity.startedAt) shiftTimes(activity, happening.at - activity.startedAt);
       return;
+    case 'carry':
+      return carryUsage(activity, happening.session);
     case 'sleep':
       addPause(activity, happening.from, happening.to);
       stream.reading = null;

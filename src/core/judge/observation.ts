@@ -27,6 +27,8 @@ export type Happening =
   | { type: 'status'; scope: string; slot: number | null; event: Event; fresh: boolean; startedAt: number }
   // A program's own events begin before the run did, and are believed.
   | { type: 'began'; at: number }
+  // What a session has used so far will not be read again: its transcript was replaced, or it is no longer listed.
+  | { type: 'carry'; session: number }
   | { type: 'sleep'; from: number; to: number }
   | { type: 'clock'; by: number }
   | { type: 'traffic'; reading: TrafficReading | null; failure: string | null }

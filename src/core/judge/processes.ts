@@ -29,6 +29,8 @@ export interface ProcessTrack {
   inForeground: boolean | undefined;
   /** Those outside the process sessions of the top process and its harnesses, each with its sid. */
   apart: { process: SampledProcess; sid: number }[];
+  /** The pids of those that have not daemonised. */
+  attached: Set<number>;
   counters: Map<string, Counters>;
   sampledAt: number | null;
   awaitedPids: string;
@@ -53,7 +55,7 @@ const MCP_CALL = /^mcp_|__/;
 
 export function newProcessTrack(): ProcessTrack {
   return {
-    tools: { count: 0, running: 0, attached: 0, leaf: null, lastActiveAt: -Infinity },
+    tools: { count: 0, running: 0, attachedSince: Infinity, leaf: null, lastActiveAt: -Infinity },
     stopped: null,
     children: 0,
     harnessCpuPercent: 0,
@@ -64,6 +66,7 @@ export function newProcessTrack(): ProcessTrack {
     outputSeen: true,
     inForeground: undefined,
     apart: [],
+    attached: new Set(),
     counters: new Map(),
     sampledAt: null,
     awaitedPids: '',
@@ -102,17 +105,22 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
   if (active.size > 0) activity.lastLife = Math.max(activity.lastLife, now.wall);
   const awaitedPids = awaited.map(({ pid }) => pid).join();
   const moved = awaitedPids !== track.awaitedPids || awaited.some(({ pid }) => active.has(pid));
+  const running = tools.filter((tool) => !tool.stopped);
   track.awaitedPids = awaitedPids;
+  track.attached = findAttached(members, top);
   track.tools = {
     count: tools.length,
-    running: tools.filter((tool) => !tool.stopped).length,
-    attached: countAttached(tools, members, top),
+    running: running.length,
+    attachedSince:
+      Math.min(...running.filter(({ pid }) => track.attached.has(pid)).map(({ born }) => born)) -
+      now.elapsed +
+      now.wall,
     leaf: findLeaf(awaited)?.name ?? null,
     lastActiveAt: moved ? now.wall : track.tools.lastActiveAt,
   };
   // Where a server's tools cannot be told apart, an open call is taken to be at work.
   if (calls.length > 0 && machine.harnesses.some(({ server }) => server?.toolsSeen === false)) {
-    track.tools = { count: 1, running: 1, attached: 1, leaf: null, lastActiveAt: now.wall };
+    track.tools = { count: 1, running: 1, attachedSince: now.wall, leaf: null, lastActiveAt: now.wall };
   }
   track.serverPids = machine.harnesses.flatMap(({ server }) => server?.pid ?? []);
   track.children = members.length - (top ? 1 : 0);
@@ -139,11 +147,11 @@ export function startedApartBetween(track: ProcessTrack, from: number, to: numbe
 }
 
 /** A daemon's parent has gone, so nothing leads from it up to the top process, or to a shared server. */
-function countAttached(tools: SampledProcess[], members: SampledProcess[], top: SampledProcess | undefined): number {
+function findAttached(members: SampledProcess[], top: SampledProcess | undefined): Set<number> {
   const attached = new Set(members.filter((member) => member === top || member.underHost).map(({ pid }) => pid));
   for (const { pid, ppid } of members.toSorted((a, b) => a.born - b.born || a.pid - b.pid))
     if (attached.has(ppid)) attached.add(pid);
-  return tools.filter(({ pid, stopped }) => attached.has(pid) && !stopped).length;
+  return attached;
 }
 
 /** Takes each process's counters, and gives those that have moved. I/O counts only for `watched`. */

@@ -90,7 +90,10 @@ function afterTurn(evidence: LimitCase): Ruling | null {
     since <= asked || now - since > TURN_BEGINS || (human && since - activity.lastTurnEnd > TURN_SETTLES);
   if (turns.some(isUnderWay) || (turns.length === 0 && now - activity.lastTurnEnd < TURN_SETTLES)) return null;
   // The harness waits on no daemon, and the next turn's own request and tools are not the last one's work.
-  const tools = { ...signs.tools, running: turns.length === 0 ? signs.tools.attached : 0 };
+  const tools = {
+    ...signs.tools,
+    running: Number(signs.tools.attachedSince < Math.min(...turns.map(({ since }) => since))),
+  };
   const rest = { ...evidence, signs: { ...signs, tools, stream: null }, streamKnown: true };
   return unlessLive(rest, null, 'stopped', null, activeTime(activity, activity.lastProgress, now));
 }

@@ -117,8 +117,8 @@ class RolloutReader implements RowReader {
       case 'custom_tool_call_output':
         return readWith(outputSchema, row, ({ payload: { call_id: id, output } }) => {
           this.open.delete(id);
-          const lingers = this.commands.delete(id) && typeof output === 'string' && STILL_RUNS.test(output);
-          emit({ type: 'tool-end', id, output, error: false, lingers, at });
+          const runsOn = this.commands.delete(id) && typeof output === 'string' && STILL_RUNS.test(output);
+          emit({ type: 'tool-end', id, output, error: false, runsOn, at });
           if (this.open.size === 0) emit({ type: 'request-start', at });
         });
       default:

@@ -9,7 +9,7 @@ const RESTING_EVERY = 5;
 const EVENTS_A_SAMPLE = 20_000;
 
 /** What one sample reads, over all of a run's sessions. */
-export interface Round {
+export interface Pass {
   number: number;
   terms: ReadTerms;
   hasOpenTurn(slot: number): boolean;
@@ -75,15 +75,15 @@ export class FollowedSession {
     for (const transcript of this.transcripts) this.due.add(transcript);
   }
 
-  poll(round: Round, latest: boolean): void {
+  poll(pass: Pass, latest: boolean): void {
     this.transcripts.forEach((transcript, index) => {
-      const resting = (index > 0 || !latest) && !this.due.has(transcript) && !round.hasOpenTurn(transcript.entry.slot);
-      if (resting && round.number % RESTING_EVERY !== 0) return;
+      const resting = (index > 0 || !latest) && !this.due.has(transcript) && !pass.hasOpenTurn(transcript.entry.slot);
+      if (resting && pass.number % RESTING_EVERY !== 0) return;
       this.due.add(transcript);
-      if (round.events >= EVENTS_A_SAMPLE) return;
-      for (const happening of transcript.poll(round.terms)) {
-        round.happened.push(happening);
-        if (happening.type === 'events') round.events += happening.events.length;
+      if (pass.events >= EVENTS_A_SAMPLE) return;
+      for (const happening of transcript.poll(pass.terms)) {
+        pass.happened.push(happening);
+        if (happening.type === 'events') pass.events += happening.events.length;
       }
       if (!transcript.behind) this.due.delete(transcript);
     });

@@ -14,7 +14,7 @@ import type { Hosts } from '../discovery/hosts';
 import type { Placed } from '../discovery/placement';
 import { FollowedHarness } from './followed-harness';
 import { FollowedHosted } from './followed-hosted';
-import type { FollowedSession, Round } from './followed-session';
+import type { FollowedSession, Pass } from './followed-session';
 import type { Follower } from './follower';
 import { RunSessions } from './run-sessions';
 
@@ -46,7 +46,7 @@ export class RunHarnesses {
   private readonly left = new Map<FollowedSession, number | null>();
   private hosted = new Map<string, FollowedHosted>();
   private awaitsHosts = false;
-  private rounds = 0;
+  private passes = 0;
   private lastGoneAt: number;
   /** By when a harness that outlived the run had gone. */
   private lingeredUntil = -Infinity;
@@ -86,19 +86,19 @@ export class RunHarnesses {
   readEvents(record: RunRecord, now: number): Happening[] {
     // A limit must not act on a program whose clock is wrong.
     const early = judgedLimits(record.limits).length > 0 ? 'restamp' : 'believe';
-    const round: Round = {
+    const pass: Pass = {
       number: 0,
       terms: { now, early, until: Infinity },
       hasOpenTurn: () => true,
       happened: [],
       events: 0,
     };
-    this.events?.poll(round, true);
-    return round.happened;
+    this.events?.poll(pass, true);
+    return pass.happened;
   }
 
   /** Reads what is new. */
-  read(record: RunRecord, workers: Workers, hasOpenTurn: Round['hasOpenTurn'], now: Moment): Written {
+  read(record: RunRecord, workers: Workers, hasOpenTurn: Pass['hasOpenTurn'], now: Moment): Written {
     const chains = this.findHarnesses(record, workers, now);
     for (const harness of this.processes()) {
       const chain = chains.get(harness) ?? [];
@@ -112,8 +112,8 @@ export class RunHarnesses {
     // Another run may be about to resume what an ended one worked in.
     const until = record.end && chains.size === 0 ? Math.max(record.end.at + LAST_ROWS, this.lingeredUntil) : Infinity;
     const happened = this.readEvents(record, now.wall);
-    const round: Round = {
-      number: this.rounds++,
+    const pass: Pass = {
+      number: this.passes++,
       terms: { now: now.wall, early: 'drop', until },
       hasOpenTurn,
       happened,
@@ -121,11 +121,12 @@ export class RunHarnesses {
     };
     if (record.end && chains.size > 0) this.lingeredUntil = now.wall + GONE_LINGERS * 2;
     for (const harness of this.followed) {
-      harness.sessions.forEach((session, index) => session.poll(round, index === 0));
+      harness.sessions.forEach((session, index) => session.poll(pass, index === 0));
       happened.push(...harness.status());
     }
-    // The first round is for all runs to claim the stored sessions that their harnesses still work in.
-    for (const session of round.number > 0 && !this.awaitsHosts ? this.left.keys() : []) session.poll(round, true);
+    // The first pass is for all runs to claim the stored sessions that their harnesses still work in.
+    for (const session of pass.number > 0 && !this.awaitsHosts ? this.left.keys() : []) session.poll(pass, true);
+    for (const session of this.sessions.forgotten.splice(0)) happened.push({ type: 'carry', session });
     this.describe(record);
     return { ...this.sample(), happened, departed: this.letGo(now.wall, false) };
   }

@@ -22,7 +22,7 @@ import { RunHarnesses } from './run-harnesses';
 import type { RunSessions } from './run-sessions';
 
 /** The machine at one moment, for all the runs that are sampled in it. */
-export interface Scene {
+export interface Survey {
   table: ProcessTable;
   discovery: Discovery;
   hosts: Hosts;
@@ -53,6 +53,7 @@ export class RunObserver {
   pid: number | undefined;
   private readonly launcher: LauncherWatch;
   private readonly happened: Happening[] = [];
+  private aliveAt = -Infinity;
   private topIsShell: boolean | undefined;
 
   /** It keeps those of `account`'s fields that are not the dossier's. */
@@ -77,7 +78,7 @@ export class RunObserver {
 
   observe(
     record: RunRecord,
-    { table, discovery, hosts, records, owners, wokeAt, now }: Scene,
+    { table, discovery, hosts, records, owners, wokeAt, now }: Survey,
     hearsay: Hearsay,
   ): Observation {
     const { account, harnesses } = this;
@@ -87,7 +88,8 @@ export class RunObserver {
     const own = members.filter(({ pid, shared }) => !shared && (owners.get(pid) ?? record.id) === record.id);
     for (const { pid } of own) owners.set(pid, record.id);
     const top = members.find((member) => isSame(member, record.top));
-    if (record.end || (record.top && !top)) account.strays ??= findStrays(record, table, discovery);
+    if (record.end || (record.top && !top))
+      account.strays ??= findStrays(record, this.aliveAt + 2 * reader.interval, table, discovery);
     const strays = account.strays?.filter(
       (stray) => isSame(stray, table.current(stray.pid)) && !members.some((member) => isSame(member, stray)),
     );
@@ -99,6 +101,7 @@ export class RunObserver {
       this.ancestors = ancestorsOf(front, (pid) => table.known(pid)).map(({ pid }) => pid);
     this.pid = front?.pid ?? placed?.find(({ session }) => session.worker)?.session.worker?.pid;
     const hosting = placed?.some(({ sure }) => sure) ?? true;
+    if (top) this.aliveAt = now.elapsed;
     if (top) this.topIsShell ??= isShell(reader.argv(top.pid));
 
     const { happened, departed, ...written } = harnesses.read(

@@ -27,6 +27,8 @@ const SESSIONS_KEPT = 200;
 
 export class RunSessions {
   readonly open = new Set<FollowedSession>();
+  /** The keys of the sessions that are no longer listed, until the judge has been told. */
+  readonly forgotten: number[] = [];
   private readonly settled: FollowedSession[] = [];
 
   /** `all` has every live run's sessions, and this one's until it is closed. */
@@ -126,7 +128,7 @@ export class RunSessions {
     const followed = new FollowedSession(session, format);
     this.open.add(followed);
     const oldest = books.sessions.push(session) > SESSIONS_KEPT ? books.sessions.findIndex(this.mayForget) : -1;
-    if (oldest >= 0) books.sessions.splice(oldest, 1);
+    if (oldest >= 0) this.forgotten.push(...books.sessions.splice(oldest, 1).map(({ key }) => key));
     return followed;
   }
 

@@ -31,6 +31,9 @@ export class Transcript {
   /** What a file says again after it has been replaced has been counted. */
   private countedUntil = -Infinity;
   private readonly standIns: unknown[];
+  /** Usage up to this time had been set apart before this monitor began. */
+  private readonly carriedUntil: number;
+  private replaced = false;
   private events: Event[] = [];
   private rows = { read: 0, ignored: 0, strange: 0, bad: 0, unknown: 0 };
   private skipped: (Note & { is: 'skipped' }) | null = null;
@@ -41,6 +44,7 @@ export class Transcript {
     private readonly session: Session,
     private readonly format: Format,
   ) {
+    this.carriedUntil = session.carriedUntil ?? -Infinity;
     this.reader = format.createReader(entry.path);
     const row = (value: unknown, line = 0) => this.row(value, line);
     const sink = { row, skipped: (line: SkippedLine) => this.skip(line), restart: () => this.restart() };
@@ -85,13 +89,15 @@ export class Transcript {
       this.failure = messageOf(error);
     }
     const { events, entry, session } = this;
-    if (!events[0]) return [];
+    const carry: Happening[] = this.replaced ? [{ type: 'carry', session: session.key }] : [];
+    this.replaced = false;
+    if (!events[0]) return carry;
     this.events = [];
     const { slot, subagent } = entry;
     const read: Happening = { type: 'events', slot, subagent, session: session.key, scope: session.scope, events };
     return first && events[0].at < session.since && terms.early === 'believe'
       ? [{ type: 'began', at: events[0].at }, read]
-      : [read];
+      : [...carry, read];
   }
 
   /** Has a later monitor take `rows` in place of all that has been read. */
@@ -144,8 +150,10 @@ export class Transcript {
     this.reader = this.format.createReader(this.entry.path);
     this.rows.bad = this.rows.unknown = 0;
     this.entry.stamps = [];
-    this.entry.checkpoint &&= { ...this.entry.checkpoint, offset: 0, line: 1 };
-    if (this.terms.early === 'drop') this.countedUntil = this.lastEventAt;
+    this.entry.checkpoint = undefined;
+    this.replaced = true;
+    if (this.terms.early !== 'drop' || this.lastEventAt === -Infinity) return;
+    this.countedUntil = this.session.carriedUntil = this.lastEventAt;
   }
 
   private readonly emit = (event: Event): void => {
@@ -153,6 +161,7 @@ export class Transcript {
     // That a file is a subagent's holds whenever it was said.
     if (event.type !== 'subagent') {
       if (event.at <= this.countedUntil || event.at > terms.until || isYielded(session, event.at)) return;
+      if (event.type === 'usage' && event.at <= this.carriedUntil) return;
       if (event.at < session.since && terms.early === 'drop') return;
       if (event.at < session.since && terms.early === 'restamp') event.at = Math.max(session.since, this.stamp);
     }

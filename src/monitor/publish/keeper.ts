@@ -6,6 +6,7 @@ import { messageOf } from '../../core/model/errors';
 import type { Note } from '../../core/model/facts';
 import { NO_SLOT, type SlottedEntry, type TimelineEntry } from '../../core/model/timeline';
 import { readAccount, writeAccount } from '../../store/accounts';
+import { NotJson } from '../../store/formats';
 import { appendTimeline, readTimeline } from '../../store/timeline';
 
 const SAVE_EVERY = 30 * SECOND;
@@ -16,7 +17,7 @@ const MOST_PENDING = 100_000;
 export class Keeper {
   /** What an earlier monitor saved. */
   readonly stored: Account | null = null;
-  /** Why the stored account cannot be read. It is then left as it is. */
+  /** Why the stored account cannot be read. It is then left as it is, unless a crash has left no JSON to keep. */
   private readonly refusal: Note | null = null;
   private full = false;
   private pending: SlottedEntry[] = [];
@@ -28,7 +29,7 @@ export class Keeper {
     try {
       this.stored = readAccount(id);
     } catch (error) {
-      this.refusal = { is: 'worded', text: messageOf(error) };
+      if (!(error instanceof NotJson)) this.refusal = { is: 'worded', text: messageOf(error) };
     }
     const entries = this.stored?.sessions.flatMap(({ transcripts }) => transcripts) ?? [];
     const readFrom = new Map(entries.map(({ slot, checkpoint }) => [slot, checkpoint?.at]));
@@ -36,6 +37,10 @@ export class Keeper {
       if ('end' in entry && entry.end > (readFrom.get(slot) ?? -Infinity))
         this.written.set(slot, (this.written.get(slot) ?? 0) + 1);
     }
+  }
+
+  get saves(): boolean {
+    return this.refusal === null;
   }
 
   get notes(): Note[] {
@@ -54,18 +59,18 @@ export class Keeper {
     return [...readTimeline(this.id), ...this.pending].map(({ entry }) => entry);
   }
 
-  /** Saves at once what a stop or a restart would need, and the rest now and then. `strays` are the pids that no scan would find again. */
-  saveIfDue(account: Account, strays: number[], now: Moment): void {
+  /** Saves at once what a stop or a restart would need, and the rest now and then. `orphans` are the pids that no scan would find again. */
+  saveIfDue(account: Account, orphans: number[], now: Moment): void {
     const { sessions, nextKey, evidence, alerts, tags, pauses, watchedUntil } = account;
     const urgent = [
       nextKey,
-      sessions.map(({ until, yielded }) => (until === null ? yielded.length : '')),
+      sessions.map(({ until, yielded, carriedUntil }) => (until === null ? [yielded.length, carriedUntil] : '')),
       !evidence,
       alerts.slice(-10).map((alert) => alert.until ?? alert.kind),
       tags,
       pauses.at(-1)?.from,
       watchedUntil,
-      strays,
+      orphans,
     ].join();
     const due = urgent !== this.saved.urgent || now.elapsed - this.saved.at >= SAVE_EVERY;
     if (!due && this.pending.length < LONGEST_BACKLOG) return;

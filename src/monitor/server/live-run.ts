@@ -1,7 +1,7 @@
 // One live run in the monitor. Each sample is observed, judged, and then applied.
 import { findState } from '../../core/activity/signs';
 import type { Finding } from '../../core/judge/alerts';
-import { hasOpenTurn, summarise } from '../../core/judge/conversations';
+import { hasOpenTurn, standIns } from '../../core/judge/conversations';
 import { accountFor, type Dossier, listOpenSpans, openDossier } from '../../core/judge/dossier';
 import { conclude, judge } from '../../core/judge/judge';
 import { type Account, newAccount } from '../../core/model/account';
@@ -27,7 +27,7 @@ import { markSpared } from '../control/spared';
 import type { Placed } from '../discovery/placement';
 import { reclaim, RECLAIM_EVERY } from '../observe/events-file';
 import type { RunSessions } from '../observe/run-sessions';
-import { RunObserver, type Scene } from '../observe/run-observer';
+import { RunObserver, type Survey } from '../observe/run-observer';
 import { type KernelReading, sortTraffic } from '../observe/traffic';
 import { holdingOf, nameRun } from './enlist';
 import { Keeper } from '../publish/keeper';
@@ -64,7 +64,7 @@ export class LiveRun {
   }
 
   /** Something that it may have left still runs, other than a shared server. */
-  get lingers(): boolean {
+  get hasRemains(): boolean {
     return this.leftovers.length + this.observer.strays.length > 0;
   }
 
@@ -80,7 +80,7 @@ export class LiveRun {
   }
 
   get isOver(): boolean {
-    return this.record.phase === 'ended' && !this.lingers && !this.behind;
+    return this.record.phase === 'ended' && !this.hasRemains && !this.behind;
   }
 
   /** Whether the monitor should stay for it. */
@@ -126,13 +126,13 @@ export class LiveRun {
     return ending || justStopped || afterTurn !== null || judgedLimits(limits).length > 0 ? usual / 4 : usual;
   }
 
-  sample(scene: Scene, settings: Settings): Change[] {
+  sample(survey: Survey, settings: Settings): Change[] {
     const { observer, dossier, keeper, line, loopFindings } = this;
     const before = observer.found;
-    this.sampledAt = scene.now.elapsed;
-    const hosted = this.recordHosted(scene.now);
+    this.sampledAt = survey.now.elapsed;
+    const hosted = this.recordHosted(survey.now);
     const observed = { ...this.record, hosted };
-    const observation = observer.observe(observed, scene, {
+    const observation = observer.observe(observed, survey, {
       placed: this.record.end ? [] : this.placed,
       connected: line.isConnected(this.record),
       loopFindings,
@@ -145,7 +145,7 @@ export class LiveRun {
     if (record !== observed) this.rewrite({ ...record, members: observer.account.members });
     for (const order of orders) void this.send(order);
     keeper.add(entries);
-    attempt(() => this.reclaimEvents(scene.now));
+    attempt(() => this.reclaimEvents(survey.now));
     return changes;
   }
 
@@ -177,10 +177,10 @@ export class LiveRun {
     const { members } = this.observer;
     const unmarked = this.record.marker === null || members.some((member) => member.shared);
     const pids = new Set(members.map(({ pid }) => pid));
-    const strays = this.record.phase === 'held' ? members.filter(({ ppid }) => unmarked || !pids.has(ppid)) : [];
+    const orphans = this.record.phase === 'held' ? members.filter(({ ppid }) => unmarked || !pids.has(ppid)) : [];
     this.keeper.saveIfDue(
       this.account(now),
-      strays.map(({ pid }) => pid),
+      orphans.map(({ pid }) => pid),
       now,
     );
   }
@@ -237,9 +237,14 @@ export class LiveRun {
   private reclaimEvents(now: Moment): void {
     const { events } = this.observer.harnesses;
     const transcript = events?.transcripts[0];
-    if (!transcript || transcript.offset - (transcript.entry.checkpoint?.offset ?? 0) < RECLAIM_EVERY) return;
+    if (
+      !transcript ||
+      !this.keeper.saves ||
+      transcript.offset - (transcript.entry.checkpoint?.offset ?? 0) < RECLAIM_EVERY
+    )
+      return;
     const { entry } = transcript;
-    transcript.checkpoint(summarise(this.dossier, entry.slot, events.session.key));
+    transcript.checkpoint(standIns(this.dossier, entry.slot, events.session.key));
     this.save(now);
     reclaim(entry.path, transcript.offset);
   }

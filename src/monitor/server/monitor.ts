@@ -135,7 +135,7 @@ export class Monitor {
 
   snapshotFor(client: Client): Snapshot {
     const now = moment();
-    const runs = this.runs.shown().filter((run) => !run.record.end || run.lingers);
+    const runs = this.runs.shown().filter((run) => !run.record.end || run.hasRemains);
     const loops = this.loops.live.filter((file) => file.joinedTo !== null || client.covers(file.folder));
     return {
       runs: [...runs.map((run) => run.view(this.settings, now)), ...loops.flatMap((file) => file.view() ?? [])],

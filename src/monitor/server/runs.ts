@@ -24,7 +24,7 @@ import { HostedRuns } from './hosted-runs';
 import { FileWatcher } from '../observe/file-watcher';
 import type { Problems } from './problems';
 import type { RunSessions } from '../observe/run-sessions';
-import type { Scene } from '../observe/run-observer';
+import type { Survey } from '../observe/run-observer';
 import { LiveRun } from './live-run';
 
 /** After a wake, a controller may be a moment behind the monitor in resuming. */
@@ -96,10 +96,10 @@ export class Runs {
       observer.note(...observer.harnesses.readEvents(record, now.wall));
     }
     const { table, discovery, owners, wokeAt } = this;
-    const scene = { table, discovery, hosts, owners, wokeAt, now, records: runs.map((run) => run.record) };
-    for (const run of due) this.sample(run, scene, settings);
-    if (whole) this.discover(scene, settings);
-    if (hostsDue) this.problems.guard('sessions', () => this.discoverSessions(scene, settings));
+    const survey = { table, discovery, hosts, owners, wokeAt, now, records: runs.map((run) => run.record) };
+    for (const run of due) this.sample(run, survey, settings);
+    if (whole) this.discover(survey, settings);
+    if (hostsDue) this.problems.guard('sessions', () => this.discoverSessions(survey, settings));
     // A tool's processes are told by having started since its call, so there the event is read at once.
     const timed = runs.flatMap(({ record, observer }) =>
       record.limits.toolTimeout && observer.harnesses.events ? runFile(record.id, 'events') : [],
@@ -127,9 +127,9 @@ export class Runs {
     return this.add(record);
   }
 
-  private sample(run: LiveRun, scene: Scene, settings: Settings): void {
+  private sample(run: LiveRun, survey: Survey, settings: Settings): void {
     const { id } = run.record;
-    const { now } = scene;
+    const { now } = survey;
     // Repair comes first, so that no fault in watching a run can cost it its deadline.
     this.problems.guard(`repair ${id}`, () => {
       const { deadline, stopping, finally: last, phase, sweeps } = run.record;
@@ -140,7 +140,7 @@ export class Runs {
       run.line.ensure(run.record, due && now.wall - this.wokeAt > RESUMES_WITHIN);
     });
     this.problems.guard(`watch ${id}`, () => {
-      const changes = run.sample(scene, settings);
+      const changes = run.sample(survey, settings);
       if (changes.some(({ kind }) => kind === 'ended')) this.historyChanges++;
       if (changes.length > 0 && run.record.origin !== 'cleanup') this.publish(run, changes);
       for (let outer = this.outerOf(run); outer; outer = this.outerOf(outer)) {
@@ -204,8 +204,8 @@ export class Runs {
     }
   }
 
-  private discover(scene: Scene, settings: Settings): void {
-    const { owners, now, table } = scene;
+  private discover(survey: Survey, settings: Settings): void {
+    const { owners, now, table } = survey;
     const { candidates } = this.discovery;
     const strangers = [...candidates.values()].filter((each) => isAgent(each) && !owners.has(each.info.pid));
     for (const { info, harness, cwd } of strangers.sort(
@@ -215,24 +215,24 @@ export class Runs {
       // A worker that its server has revived looks like any harness.
       if (this.hosted.isTaken(info.pid) || candidates.get(info.ppid)?.role === 'part') continue;
       if ([...this.live.values()].some(({ record }) => record.top?.pid === info.pid && !record.end)) continue;
-      this.sample(this.enlist(recordProcess(info, harness.name, now)), scene, settings);
+      this.sample(this.enlist(recordProcess(info, harness.name, now)), survey, settings);
     }
   }
 
   /** Ties sessions to the clients that have just been found, and makes runs of those that none holds. */
-  private discoverSessions(scene: Scene, settings: Settings): void {
+  private discoverSessions(survey: Survey, settings: Settings): void {
     const { hosts, placement } = this.hosted;
     // A client that has joined its session's run is a member of that one too.
-    const ownRun = (client: Identity) => scene.records.find(({ top, end }) => !end && isSame(top, client))?.id;
-    hosts.noteRuns((client) => ownRun(client) ?? scene.owners.get(client.pid));
-    const { unplaced, changed } = this.hosted.place([...this.live.values()], scene.now);
+    const ownRun = (client: Identity) => survey.records.find(({ top, end }) => !end && isSame(top, client))?.id;
+    hosts.noteRuns((client) => ownRun(client) ?? survey.owners.get(client.pid));
+    const { unplaced, changed } = this.hosted.place([...this.live.values()], survey.now);
     const wanted = unplaced.filter(({ placed }) => mayDiscover(placed.session.cwd, settings.discoverIn));
     for (const { placed, since } of wanted) {
-      const { id } = this.enlist(recordSession(placed, since, scene.now)).record;
+      const { id } = this.enlist(recordSession(placed, since, survey.now)).record;
       placement.assign(sessionKey(placed.harness.name, placed.session.id), id);
     }
-    if (wanted.length > 0) changed.push(...this.hosted.place([...this.live.values()], scene.now).changed);
-    for (const run of new Set(changed)) this.sample(run, scene, settings);
+    if (wanted.length > 0) changed.push(...this.hosted.place([...this.live.values()], survey.now).changed);
+    for (const run of new Set(changed)) this.sample(run, survey, settings);
   }
 }
 
