@@ -29,3 +29,13 @@ export const claude = {
   result: (id, content, at, more) => claude.prompt([{ type: 'tool_result', tool_use_id: id, content }], at, more),
   answer: (at, more) => assistant({ type: 'text', text: 'Done.' }, 'end_turn', at, more),
 };
+
+export const codex = (type, payload, at = 1) => ({ timestamp: stamp(at), type, payload });
+
+/** All that a format's reader makes of the rows. */
+export function eventsOf(format, rows, path = '/nowhere/a.jsonl') {
+  const events = [];
+  const reader = format.createReader(path);
+  for (const row of rows) reader.read(row, (event) => events.push(event), 1);
+  return events;
+}

@@ -6,6 +6,7 @@ import type { Format, Reading, RowReader } from '../adapter';
 import { failureOf } from '../failures';
 import { count, maybeNumber, parseRow, readWith, timeOf, typedRow } from '../rows';
 import { claude } from './descriptor';
+import { billedSchema, UsageReader } from './usage';
 
 const text = z.optional(z.string());
 const flag = z.optional(z.boolean());
@@ -34,20 +35,12 @@ const userSchema = z.object({
 });
 const agentResultSchema = z.object({ agentId: z.string(), isAsync: flag });
 
-const usageSchema = z.object({
-  input_tokens: count,
-  output_tokens: count,
-  cache_read_input_tokens: count,
-  cache_creation_input_tokens: count,
-});
 const assistantSchema = z.object({
   timestamp,
   message: z.object({
-    id: text,
-    model: z.nullish(z.string()),
+    ...billedSchema.shape,
     content,
     stop_reason: z.nullish(z.string()),
-    usage: z.nullish(usageSchema),
   }),
   isSidechain: flag,
   isApiErrorMessage: flag,
@@ -71,7 +64,7 @@ const metaSchema = z.object({ agentType: z.string() });
 
 const HOUSEKEEPING = new Set([
   ...['agent-name', 'ai-title', 'api-request-blob', 'api-request-route', 'api-request-shape', 'atis-latch'],
-  ...['attachment', 'cost-state', 'custom-title', 'file-history-snapshot', 'last-prompt', 'mode', 'permission-mode'],
+  ...['attachment', 'custom-title', 'file-history-snapshot', 'last-prompt', 'mode', 'permission-mode'],
   ...['continued-in', 'progress', 'summary', 'tools-used'],
 ]);
 const QUESTIONS: Partial<Record<string, string>> = { AskUserQuestion: 'a question', ExitPlanMode: 'a plan to approve' };
@@ -97,7 +90,11 @@ class TranscriptReader implements RowReader {
   /** The last message was an error. After a stream that was cut, Claude Code goes on by itself. */
   private erred = false;
 
-  constructor(private readonly path: string) {}
+  private readonly usage: UsageReader;
+
+  constructor(private readonly path: string) {
+    this.usage = new UsageReader(path);
+  }
 
   read(row: unknown, emit: Emit, now: number): Reading {
     const type = parseRow(typedRow, row).data?.type;
@@ -122,6 +119,9 @@ class TranscriptReader implements RowReader {
           if (this.open.has(call.toolUseId)) emit({ type: 'tool-approved', id: call.toolUseId, at });
           this.startTool(call.toolUseId, call, at, emit);
         });
+      case 'cost-state':
+        this.usage.totals(row, emit);
+        return 'ignored';
       case 'queue-operation':
         readWith(queueSchema, row, (queued) => endNotifiedTask(queued.content, timeOf(queued.timestamp, now), emit));
         return 'ignored';
@@ -175,18 +175,9 @@ class TranscriptReader implements RowReader {
   }
 
   private assistant(row: z.infer<typeof assistantSchema>, at: number, emit: Emit): void {
-    const { id, model, content, stop_reason: stop, usage } = row.message;
+    const { model, content, stop_reason: stop } = row.message;
     const aside = this.isAside(row.isSidechain, at, emit);
-    if (usage) {
-      const { input_tokens: input, output_tokens: output } = usage;
-      const tokens = {
-        input,
-        output,
-        cacheRead: usage.cache_read_input_tokens,
-        cacheWrite: usage.cache_creation_input_tokens,
-      };
-      emit({ type: 'usage', id, model, tokens, at });
-    }
+    this.usage.message(row.message, at, emit);
     if (aside) return emit({ type: 'progress', at });
     if (this.subagent && !this.named && row.attributionAgent)
       emit({ type: 'subagent', name: row.attributionAgent, at });
@@ -213,7 +204,10 @@ class TranscriptReader implements RowReader {
     if (subtype === 'turn_duration') this.endTurn({ at }, emit);
     else if (subtype === 'local_command') this.endTurn({ at, byUser: true }, emit);
     else if (subtype === 'api_error') emit({ type: 'retry', inMs: retryInMs, at });
-    else if (subtype === 'compact_boundary') emit({ type: 'progress', at });
+    else if (subtype === 'compact_boundary') {
+      this.usage.noteCompaction(at);
+      emit({ type: 'progress', at });
+    }
   }
 
   private startTool(id: string, { name, input }: { name: string; input?: unknown }, at: number, emit: Emit): void {
@@ -222,6 +216,7 @@ class TranscriptReader implements RowReader {
     const question = Object.hasOwn(QUESTIONS, name) && QUESTIONS[name];
     if (question) this.questions.set(id, question);
     const delegates = name === 'Agent' || name === 'Task';
+    if (delegates) this.usage.noteSubagent();
     emit({ type: 'tool-start', id, name, input, delegates, waits: claude.waitingTools?.test(name), at });
     this.ask(at, emit);
   }

@@ -18,6 +18,7 @@ const usageSchema = z.object({
   output_tokens: count,
 });
 const metaSchema = payloadOf({ id: text, forked_from_id: text, agent_role: text, source: z.optional(z.unknown()) });
+const childSchema = z.object({ subagent: z.object({ thread_spawn: z.object({}) }) });
 const startSchema = payloadOf({ turn_id: text });
 const windowSchema = z.nullish(z.object({ used_percent: maybeNumber, resets_at: maybeNumber }));
 const countSchema = payloadOf({
@@ -43,6 +44,7 @@ const ROW_TYPES = new Set(['session_meta', 'response_item', 'event_msg', 'turn_c
 /** In the lines that Codex puts before a command's own output. */
 const STILL_RUNS = /^(?:(?!Output:).*\n){0,4}Process running with session ID/;
 const TIME_ORDERED_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7/;
+const ID_TIME_LENGTH = 13;
 
 export const codexRollout: Format = {
   name: 'codex',
@@ -51,8 +53,8 @@ export const codexRollout: Format = {
 };
 
 class RolloutReader implements RowReader {
-  /** A fork begins with its parent's rows, stamped anew. They are passed over until its own first turn. */
-  private replaying: { id: string; at: number } | null = null;
+  /** A fork begins with its parent's rows, stamped anew, and a child thread may. They are passed over until its own first turn. */
+  private replaying: { id: string; until: number } | null = null;
   private forked = false;
   /** The running total last seen. */
   private total: Tokens | null = null;
@@ -128,8 +130,10 @@ class RolloutReader implements RowReader {
 
   private startSession(meta: z.infer<typeof metaSchema>['payload'], at: number, emit: Emit): void {
     this.total = null;
-    this.forked = !!meta.forked_from_id;
-    if (this.forked) this.replaying = { id: meta.id ?? '', at };
+    const id = meta.id ?? '';
+    this.forked = !!meta.forked_from_id || (childSchema.safeParse(meta.source).success && TIME_ORDERED_ID.test(id));
+    // A child that inherits nothing begins its own turn at once.
+    if (this.forked) this.replaying = { id, until: meta.forked_from_id ? at + 1000 : at };
     if (typeof meta.source === 'object' && meta.source && 'subagent' in meta.source) {
       emit({ type: 'subagent', name: meta.agent_role ?? 'subagent', at });
     }
@@ -138,7 +142,7 @@ class RolloutReader implements RowReader {
   private startTurn(id: string, at: number, emit: Emit): void {
     const fork = this.replaying;
     const ordered = fork && TIME_ORDERED_ID.test(id) && TIME_ORDERED_ID.test(fork.id);
-    if (fork && (ordered ? id < fork.id : at - fork.at < 1000)) return;
+    if (fork && (ordered ? id < fork.id.slice(0, ID_TIME_LENGTH) : at < fork.until)) return;
     this.replaying = null;
     this.open.clear();
     emit({ type: 'turn-start', human: true, at });
