@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { shiftTimes } from '../core/activity/shift-times';
 import { addThread, applyEvent, type Thread } from '../core/activity/activity';
+import { findEcho } from '../core/activity/echoes';
 import { findCycle } from '../core/activity/repeats';
 import { findState } from '../core/activity/signs';
 import { openDossier } from '../core/judge/dossier';
@@ -193,7 +194,11 @@ function replayEvents(format: Format, file: string, settings: Settings, modified
     const thread = threads.get(key) ?? addThread(activity);
     threads.set(key, thread);
     applyEvent(activity, thread, event);
-    if (standing || (event.type === 'tool-end' && findCycle(thread.repeats, settings.warnRepeats))) judgeAt(clock);
+    const loops =
+      event.type === 'tool-end'
+        ? findCycle(thread.repeats, settings.warnRepeats)
+        : findEcho(thread.echoes, settings.warnRepeats);
+    if (standing || loops) judgeAt(clock);
   };
   return {
     format: format.name,

@@ -74,7 +74,7 @@ describe('activity', () => {
   it('finds a cycle exactly when the latest calls are one', () => {
     forAll(
       fc.array(fc.nat(2), { maxLength: 10 }),
-      fc.array(fc.nat(9), { minLength: 1, maxLength: 9 }),
+      fc.array(fc.nat(9), { minLength: 1, maxLength: 17 }),
       fc.nat(4),
       (before, cycle, rounds) => {
         const calls = [...before, ...Array(rounds).fill(cycle).flat()];
@@ -84,7 +84,10 @@ describe('activity', () => {
         const repeatsThrice = (length) =>
           calls.length >= 3 * length &&
           calls.slice(-3 * length).every((step, index, tail) => step === tail[index % length]);
-        assert.equal(findCycle(repeats, 3)?.names.length, [1, 2, 3, 4, 5, 6, 7, 8].find(repeatsThrice));
+        assert.equal(
+          findCycle(repeats, 3)?.names.length,
+          Array.from({ length: 16 }, (_, index) => index + 1).find(repeatsThrice),
+        );
       },
     );
   });

@@ -1,5 +1,7 @@
 // What a run's transcripts say that it is doing. Events are folded into the state in place, since a replay folds millions.
 import { addPause, type Paused } from './active-time';
+import { type Echoes, forgetEchoes, noteCompaction, noteWords } from './echoes';
+import { MINUTE } from '../model/duration';
 import type { Event } from '../model/events';
 import type { Failure } from '../model/failure';
 import { newRepeats, noteCall, type Repeats } from './repeats';
@@ -44,6 +46,7 @@ export interface Thread {
   needsYou: { since: number; reason: string } | null;
   lastProgress: number;
   repeats: Repeats;
+  echoes: Echoes;
   /** Its session's key. */
   session: number;
   counted: Counted;
@@ -83,6 +86,8 @@ export interface Activity extends Paused {
 export type SpanSink = (span: Span) => void;
 
 const MAX_OPEN_TOOLS = 1000;
+/** A turn that begins this long after the last is on a schedule, and may well have the same answer. */
+const SCHEDULED_AFTER = 5 * MINUTE;
 const MAX_LINGERING = 100;
 /** Past this many pairs of session and model, a new model's usage is kept without its name. */
 const MAX_USAGE_LINES = 50_000;
@@ -121,6 +126,7 @@ export function addThread(activity: Activity, session = 0, counted: Counted = ne
     needsYou: null,
     lastProgress: -Infinity,
     repeats: newRepeats(),
+    echoes: { answers: null, compactions: null },
     session,
     counted,
   };
@@ -138,6 +144,8 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
       if (!thread.turn || thread.turn.since <= at) endTurn(activity, thread, at, onSpan);
       thread.turn = { since: at, human: event.human && thread.subagent === null };
       if (event.human) thread.repeats = newRepeats();
+      if (event.human || event.news || at - (thread.lastTurn?.until ?? at) >= SCHEDULED_AFTER)
+        forgetEchoes(thread.echoes);
       break;
     case 'turn-resume':
       if (!thread.turn && activity.failure?.at === thread.lastTurn?.until) activity.failure = null;
@@ -150,7 +158,16 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
       endTurn(activity, thread, at, onSpan);
       if (thread.subagent === null) noteFailure(activity, event);
       break;
+    case 'steered':
+      thread.repeats = newRepeats();
+      forgetEchoes(thread.echoes);
+      if (thread.subagent === null) activity.attendedUntil = Math.max(at, activity.attendedUntil);
+      return;
+    case 'compaction':
+      noteCompaction(thread.echoes, at);
+      break;
     case 'answer':
+      if (event.text !== undefined) noteWords(thread.echoes, event.text, at);
       return noteAnswer(activity, thread, at);
     case 'request-start':
       if (event.exitTells && thread.subagent === null) activity.lastExitTells = at;
@@ -166,6 +183,7 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
       thread.turn ??= { since: at, human: false };
       endRequest(thread, at, onSpan);
       noteAnswer(activity, thread, at);
+      forgetEchoes(thread.echoes);
       startTool(thread, event);
       break;
     case 'tool-end': {

@@ -14,6 +14,7 @@ export function shiftTimes(activity: Activity, by: number): void {
     shift(thread, 'lastProgress');
     shift(thread.lastTurn, 'since', 'until');
     shift(thread.request, 'since', 'opened');
+    for (const streak of [thread.echoes.answers, thread.echoes.compactions]) shift(streak, 'since', 'until');
     shift(thread.retry, 'since', 'until');
     if (thread.turn !== thread.lastTurn) shift(thread.turn, 'since');
     for (const open of [thread.needsYou, ...thread.tools.values()]) shift(open, 'since');

@@ -6,8 +6,14 @@ const POLL =
   /^(wait|jobs|kill -0|ps -p|tail -[fF]|gh (run (view|watch|list)|pr checks)|kubectl (wait|rollout status))\b/;
 const LOOK = /^(echo|printf|true|date|cd|cat|tail|head|ls|grep|wc|jq|test|curl|ps|pgrep|done|fi|\[)(\s|$)/;
 const SLEEP = /^(?:sleep|start-sleep(?: -s\w*)?) +([\d.]*)([mh]?)/i;
-/** A command that begins with a pause this long is a poll, whatever it does next. */
+/** A command that begins with a pause this long is a poll, unless it goes on to test or build. */
 const POLLING_PAUSE_SECONDS = 5;
+/** Its result depends on the files, which waiting does not change. */
+const TEST_OR_BUILD = new RegExp(
+  String.raw`^(?:\w+=\S* +|timeout \S+ +|(?:npx|bunx|python3? -m|(?:uv|poetry|bundle|pnpm) (?:run|exec)) +)*(?:\S*/)?(?:` +
+    String.raw`pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|tsc|eslint|mypy|ruff|(?:run[_-]?)?tests?\.\w+|make(?= *$| +[-\d>])|` +
+    String.raw`(?!gh |echo |cat |ls |cd |grep |pgrep |tail |head )[\w.-]+ +(?:run +|--)?(?:test(?::\S+)?|build|lint|typecheck|clippy)|(?:cargo|make) check)(?:\s|$)`,
+);
 
 /** The command line of a shell tool's input. */
 export function commandOf(input: unknown): string | undefined {
@@ -26,6 +32,7 @@ export function onlyWaits(name: string, command: string | undefined): boolean {
   const pauses = steps.map((step) => SLEEP.exec(step));
   const isLong = (pause: RegExpExecArray | null | undefined) =>
     !!pause && (!!pause[2] || Number(pause[1]) >= POLLING_PAUSE_SECONDS);
+  if (steps.some((step) => TEST_OR_BUILD.test(step))) return false;
   if (isLong(pauses[steps.findIndex((step) => !LOOK.test(step))])) return true;
   const waits = steps.map((step, index) => !!pauses[index] || POLL.test(step));
   return waits.includes(true) && steps.every((step, index) => waits[index] || step === '' || LOOK.test(step));

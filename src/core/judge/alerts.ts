@@ -3,12 +3,13 @@ import { activeTime } from '../activity/active-time';
 import type { Activity } from '../activity/activity';
 import { MINUTE, SECOND } from '../model/duration';
 import type { Deadline } from '../model/record';
+import { findEcho } from '../activity/echoes';
 import { findCycle } from '../activity/repeats';
 import type { AlertKind } from '../model/alert-kinds';
 import type { AlertFact, RaisedAlert } from '../model/facts';
 import type { Failure } from '../model/failure';
 import type { Settings } from '../model/settings';
-import { awaitedCalls, findWait, isTurnOpen, openRequests, openThreads, type Signs } from '../activity/signs';
+import { awaitedCalls, findWait, isTurnOpen, openRequests, type Signs } from '../activity/signs';
 
 /** An alert's condition, as it holds at one moment. */
 export interface Finding {
@@ -30,6 +31,8 @@ const SILENCE_AFTER_WAKE = 20 * SECOND;
 const SPENDING_WINDOW = 10 * MINUTE;
 /** Debuggers and CPU limiters stop a process for moments. */
 const BRIEF_STOP = 500;
+/** A harness that prompts itself spends much of its time between turns, as its hook runs. */
+const BETWEEN_TURNS = 10 * SECOND;
 const MAX_ALERTS = 200;
 const LEFTOVERS_NAMED = 10;
 
@@ -99,12 +102,19 @@ function quietTool({ activity, signs, settings, now }: Case): Finding | null {
   return { kind: 'quiet-tool', fact: { is: 'quiet-tool', tool: call.name, leaf: signs.tools.leaf, ms } };
 }
 
-function looping({ activity, settings }: Case): Finding | null {
-  for (const { repeats, subagent } of settings.warnRepeats ? openThreads(activity) : []) {
-    const cycle = findCycle(repeats, settings.warnRepeats);
-    if (!cycle) continue;
-    const { names, times, since, until } = cycle;
-    return { kind: 'looping', fact: { is: 'same-calls', names, times, ms: until - since, subagent }, since };
+function looping({ activity, settings: { warnRepeats }, now }: Case): Finding | null {
+  for (const { repeats, echoes, subagent, turn, lastTurn } of warnRepeats ? activity.threads : []) {
+    const echo = findEcho(echoes, warnRepeats);
+    const promptsItself = subagent === null && lastTurn && (echo || !lastTurn.human);
+    if (!turn && !(promptsItself && now - Math.max(lastTurn.until, echo?.until ?? 0) < BETWEEN_TURNS)) continue;
+    const cycle = findCycle(repeats, warnRepeats);
+    if (cycle) {
+      const { names, times, since, until } = cycle;
+      return { kind: 'looping', fact: { is: 'same-calls', names, times, ms: until - since, subagent }, since };
+    }
+    if (!echo) continue;
+    const { what, times, since, until } = echo;
+    return { kind: 'looping', fact: { is: 'no-calls', what, times, ms: until - since, subagent }, since };
   }
   return null;
 }

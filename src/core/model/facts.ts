@@ -23,6 +23,12 @@ const ALERT_FACTS = {
   'quiet-tool': { tool: text, leaf: maybeText, ms: number },
   'tool-overdue': { tool: text, limit: number, because: z.enum(['overlaps', 'no-process', 'unheeded']) },
   'same-calls': { names: z.array(text), times: number, ms: number, subagent: maybeText },
+  'no-calls': {
+    what: z.enum(['answer', 'empty-answer', 'compaction']),
+    times: number,
+    ms: number,
+    subagent: maybeText,
+  },
   suspended: { name: text, pid: number },
   'not-exiting': { ms: number },
   unattended: {},

@@ -30,6 +30,12 @@ function describeFailure(failure: Failure): string {
   return `${failureTitle(failure)}, resets at ${reset.toTimeString().slice(0, 5)}${day}`;
 }
 
+function howOften({ times, ms, subagent }: { times: number; ms: number; subagent: string | null }): string {
+  return `${times} times${ms < SECOND ? '' : ` in ${roughly(ms)}`}${subagent === null ? '' : `, in subagent ${subagent}`}`;
+}
+
+const ECHOES = { answer: 'same answer', 'empty-answer': 'an empty answer', compaction: 'compacted' };
+
 const WHY_OVERDUE = {
   overlaps: 'it overlaps another call, so its processes cannot be told apart',
   'no-process': 'it has no process of its own to stop',
@@ -57,12 +63,13 @@ export const describeAlertFact = speaker<AlertFact>({
     `${tool} ${leaf ? `waits on ${leaf}, with no CPU or I/O` : 'has had no process'} for ${roughly(ms)}`,
   'tool-overdue': ({ tool, limit, because }) =>
     `${tool} has passed ${describeLimit('toolTimeout', limit)}, but ${WHY_OVERDUE[because]}`,
-  'same-calls'({ names, times, ms, subagent }) {
+  'same-calls'(fact) {
+    const { names } = fact;
     const what =
       names.length > 1 ? `${names.length} calls (${names.join(', ')}) and results` : `${names.join()} and result`;
-    const within = ms < SECOND ? '' : ` in ${roughly(ms)}`;
-    return `same ${what} ${times} times${within}${subagent === null ? '' : `, in subagent ${subagent}`}`;
+    return `same ${what} ${howOften(fact)}`;
   },
+  'no-calls': (fact) => `${ECHOES[fact.what]} ${howOften(fact)}, with no tool call or prompt from a person`,
   suspended: ({ name, pid }) => `${name} (pid ${pid}) is stopped by a signal, and not by Ctrl+Z`,
   'not-exiting': ({ ms }) => `it gave its result ${roughly(ms)} ago, has no background work, and is still there`,
   unattended: () => 'it is spending tokens with no deadline, and whatever launched it has gone',

@@ -51,7 +51,12 @@ const assistantSchema = z.object({
   attributionAgent: text,
 });
 
-const systemSchema = z.object({ timestamp, subtype: text, retryInMs: count });
+const systemSchema = z.object({
+  timestamp,
+  subtype: text,
+  retryInMs: count,
+  compactMetadata: z.catch(z.nullish(z.object({ trigger: text })), null),
+});
 const requestSchema = z.object({ timestamp, querySource: text });
 const callSchema = z.object({ timestamp, toolUseId: z.string(), name: z.string(), input: z.optional(z.unknown()) });
 const queueSchema = z.object({ timestamp, content: z.catch(z.string(), '') });
@@ -89,6 +94,8 @@ class TranscriptReader implements RowReader {
   private commandGiven = false;
   /** The last message was an error. After a stream that was cut, Claude Code goes on by itself. */
   private erred = false;
+  /** The id of the last message that ended a turn with words. */
+  private answered: string | undefined;
 
   private readonly usage: UsageReader;
 
@@ -156,12 +163,17 @@ class TranscriptReader implements RowReader {
     if (results.length > 0) return this.afterResults(row.toolUseResult, at, emit);
     if (/^<(local-command-std|bash-std)/.test(words)) return this.endTurn({ at, byUser: true }, emit);
     if (/^<command-(name|message)>/.test(words)) this.commandGiven = true;
-    else if (!row.isMeta && !/^<(bash-input|local-command-caveat)>/.test(words)) {
+    // Older versions do not mark a hook's words as their own.
+    else if (
+      !row.isMeta &&
+      !words.startsWith('Stop hook feedback:') &&
+      !/^<(bash-input|local-command-caveat)>/.test(words)
+    ) {
       const notified = endNotifiedTask(words, at, emit) || (row.origin?.kind ?? 'human') !== 'human';
       this.commandGiven = false;
       if (at >= this.lastCallAt) this.open.clear();
       this.questions.clear();
-      emit({ type: 'turn-start', human: !notified && !this.subagent, at });
+      emit({ type: 'turn-start', human: !notified && !this.subagent, news: notified, at });
       if (this.open.size === 0) emit({ type: 'request-start', at });
     }
   }
@@ -192,7 +204,7 @@ class TranscriptReader implements RowReader {
       return this.endTurn({ at }, emit);
     }
     if (stop && !TURN_GOES_ON.has(stop)) {
-      if (model !== OWN_WORDS) emit({ type: 'answer', at });
+      if (model !== OWN_WORDS) this.answer(row.message, at, emit);
       return this.endTurn({ at }, emit);
     }
     // With no stop reason, the message is still streaming.
@@ -200,13 +212,21 @@ class TranscriptReader implements RowReader {
     this.ask(at, emit);
   }
 
-  private system({ subtype, retryInMs }: z.infer<typeof systemSchema>, at: number, emit: Emit): void {
+  /** A message has a row for each block, and its words count once. */
+  private answer({ id, content }: z.infer<typeof assistantSchema>['message'], at: number, emit: Emit): void {
+    const speaks = typeof content === 'string' || content.length === 0 || content.some(({ type }) => type === 'text');
+    const fresh = speaks && (id === undefined || id !== this.answered);
+    if (fresh) this.answered = id;
+    emit({ type: 'answer', text: fresh ? wordsOf(content) : undefined, at });
+  }
+
+  private system({ subtype, retryInMs, compactMetadata }: z.infer<typeof systemSchema>, at: number, emit: Emit): void {
     if (subtype === 'turn_duration') this.endTurn({ at }, emit);
     else if (subtype === 'local_command') this.endTurn({ at, byUser: true }, emit);
     else if (subtype === 'api_error') emit({ type: 'retry', inMs: retryInMs, at });
     else if (subtype === 'compact_boundary') {
       this.usage.noteCompaction(at);
-      emit({ type: 'progress', at });
+      emit({ type: compactMetadata?.trigger === 'manual' ? 'progress' : 'compaction', at });
     }
   }
 

@@ -19,7 +19,10 @@ const usageSchema = z.object({
 });
 const metaSchema = payloadOf({ id: text, forked_from_id: text, agent_role: text, source: z.optional(z.unknown()) });
 const childSchema = z.object({ subagent: z.object({ thread_spawn: z.object({}) }) });
-const startSchema = payloadOf({ turn_id: text });
+const startSchema = payloadOf({
+  turn_id: text,
+  turn_attribution: z.catch(z.nullish(z.object({ turn_trigger: text })), null),
+});
 const windowSchema = z.nullish(z.object({ used_percent: maybeNumber, resets_at: maybeNumber }));
 const countSchema = payloadOf({
   rate_limits: z.catch(z.nullish(z.object({ primary: windowSchema, secondary: windowSchema })), null),
@@ -27,9 +30,9 @@ const countSchema = payloadOf({
 });
 const usageRecordSchema = payloadOf({ response_id: z.string(), usage: usageSchema });
 const contextSchema = payloadOf({ model: text });
-const messageSchema = payloadOf({ role: z.string() });
+const messageSchema = payloadOf({ role: z.string(), content: z.catch(z.array(z.object({ text })), []) });
 const anything = z.optional(z.unknown());
-const endSchema = payloadOf({ error: anything, last_agent_message: anything });
+const endSchema = payloadOf({ error: anything });
 const callSchema = payloadOf({
   call_id: z.string(),
   name: text,
@@ -38,11 +41,13 @@ const callSchema = payloadOf({
   action: anything,
 });
 const keystrokesSchema = z.object({ chars: z.string().check(z.minLength(1)) });
-const outputSchema = payloadOf({ call_id: z.string(), output: anything });
+const outputSchema = payloadOf({ call_id: text, output: anything });
 
 const ROW_TYPES = new Set(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted', 'world_state']);
 /** In the lines that Codex puts before a command's own output. */
 const STILL_RUNS = /^(?:(?!Output:).*\n){0,4}Process running with session ID/;
+/** Any other trigger is taken for a person, since the opposite mistake would stop their run. */
+const SELF_PROMPTED = /^(goal|(\w+_)?hook)/;
 const TIME_ORDERED_ID = /^[0-9a-f]{8}-[0-9a-f]{4}-7/;
 const ID_TIME_LENGTH = 13;
 
@@ -63,6 +68,8 @@ class RolloutReader implements RowReader {
   private model: string | null | undefined;
   /** When the plan's windows that are used up reset, in epoch seconds. */
   private resetsAt: number | null = null;
+  /** A turn that no person prompted has had neither words nor a call. */
+  private owesAnswer = false;
   private readonly open = new Set<string>();
   /** Those of them that start a command. */
   private readonly commands = new Set<string>();
@@ -73,7 +80,7 @@ class RolloutReader implements RowReader {
     const at = timeOf(head.timestamp, now);
     const kind = head.type === 'event_msg' || head.type === 'response_item' ? head.payload.type : head.type;
     if (kind === 'task_started' || kind === 'turn_started') {
-      return readWith(startSchema, row, ({ payload }) => this.startTurn(payload.turn_id ?? '', at, emit));
+      return readWith(startSchema, row, ({ payload }) => this.startTurn(payload, at, emit));
     }
     if (kind === 'token_count')
       return readWith(countSchema, row, ({ payload }) => {
@@ -89,9 +96,9 @@ class RolloutReader implements RowReader {
         return 'ignored';
       case 'task_complete':
       case 'turn_complete':
-        return readWith(endSchema, row, ({ payload: { error, last_agent_message: answer } }) => {
+        return readWith(endSchema, row, ({ payload: { error } }) => {
           if (error) return emit(failureOf(at, error, { resetsAt: this.resetsAt }));
-          if (typeof answer === 'string') emit({ type: 'answer', at });
+          if (this.owesAnswer) emit({ type: 'answer', text: '', at });
           emit({ type: 'turn-end', at });
         });
       case 'turn_aborted':
@@ -104,10 +111,18 @@ class RolloutReader implements RowReader {
         });
       case 'message':
         return readWith(messageSchema, row, ({ payload }) => {
-          if (payload.role === 'assistant') emit({ type: 'progress', at });
+          if (payload.role !== 'assistant') return;
+          this.owesAnswer = false;
+          emit({ type: 'answer', text: payload.content.map((part) => part.text).join(''), at });
+          emit({ type: 'progress', at });
         });
-      case 'reasoning':
       case 'compacted':
+        emit({ type: 'compaction', at });
+        return 'read';
+      case 'user_message':
+        emit({ type: 'steered', at });
+        return 'read';
+      case 'reasoning':
       case 'web_search_call':
         emit({ type: 'progress', at });
         return 'read';
@@ -118,6 +133,8 @@ class RolloutReader implements RowReader {
       case 'function_call_output':
       case 'custom_tool_call_output':
         return readWith(outputSchema, row, ({ payload: { call_id: id, output } }) => {
+          // The objective that a person gives to /goal is recorded as the output of no call.
+          if (!id) return emit({ type: 'steered', at });
           this.open.delete(id);
           const runsOn = this.commands.delete(id) && typeof output === 'string' && STILL_RUNS.test(output);
           emit({ type: 'tool-end', id, output, error: false, runsOn, at });
@@ -139,13 +156,16 @@ class RolloutReader implements RowReader {
     }
   }
 
-  private startTurn(id: string, at: number, emit: Emit): void {
+  private startTurn(turn: z.infer<typeof startSchema>['payload'], at: number, emit: Emit): void {
+    const id = turn.turn_id ?? '';
     const fork = this.replaying;
     const ordered = fork && TIME_ORDERED_ID.test(id) && TIME_ORDERED_ID.test(fork.id);
     if (fork && (ordered ? id < fork.id.slice(0, ID_TIME_LENGTH) : at < fork.until)) return;
     this.replaying = null;
     this.open.clear();
-    emit({ type: 'turn-start', human: true, at });
+    const human = !SELF_PROMPTED.test(turn.turn_attribution?.turn_trigger ?? '');
+    this.owesAnswer = !human;
+    emit({ type: 'turn-start', human, at });
     emit({ type: 'request-start', at });
   }
 
@@ -170,6 +190,7 @@ class RolloutReader implements RowReader {
         ? (attempt((): unknown => JSON.parse(json)) ?? json)
         : (json ?? call.input ?? call.action);
     this.open.add(id);
+    this.owesAnswer = false;
     if (name === 'exec_command') this.commands.add(id);
     // A running command is polled by writing nothing to it.
     const waits = name === 'write_stdin' && !keystrokesSchema.safeParse(input).success;

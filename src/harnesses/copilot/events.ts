@@ -13,7 +13,7 @@ const anything = z.optional(z.unknown());
 
 const rowSchema = z.object({ type: z.string(), timestamp: text, agentId: text, data: z.unknown() });
 const promptSchema = z.object({ source: text, isAutopilotContinuation: flag });
-const replySchema = z.extend(messageSchema, { toolRequests: z.nullish(z.array(z.unknown())) });
+const replySchema = z.extend(messageSchema, { content: anything, toolRequests: z.nullish(z.array(z.unknown())) });
 const callSchema = z.object({ toolCallId: z.string(), toolName: z.string(), arguments: anything });
 const resultSchema = z.object({
   toolCallId: z.string(),
@@ -88,6 +88,7 @@ class EventsReader implements RowReader {
         return readWith(replySchema, data, (reply) => {
           this.usage.message(reply, at, emit);
           if (reply.toolRequests?.length) this.calling.add(thread);
+          else emit({ type: 'answer', text: typeof reply.content === 'string' ? reply.content : undefined, at });
           emit({ type: 'request-end', at });
           // A subagent's request for permission can be written ahead of the rows that led to it.
           this.ask(place);
@@ -131,7 +132,7 @@ class EventsReader implements RowReader {
         this.endSubagent(thread, at, emitEvent);
         return 'read';
       case 'session.compaction_complete':
-        emit({ type: 'progress', at });
+        emit({ type: 'compaction', at });
         this.ask(place);
         return readWith(compactionSchema, data, (compaction) => this.usage.compaction(compaction, at, emit));
       case 'session.usage_record':

@@ -55,7 +55,7 @@ export function readSessionMessage(row: unknown, subagents: ReadonlySet<string>,
     if (type === 'assistant') tellAnswer(message, tell);
     else if (type === 'idle')
       tell(id, 2, session, [data.outcome === 'failed' ? endByError(data.error, at) : { type: 'turn-end', at }]);
-    else if (type === 'compaction') tell(id, 2, session, [{ type: 'progress', at }]);
+    else if (type === 'compaction') tell(id, 2, session, [{ type: 'compaction', at }]);
     else tell(id, 2, session, [{ type: 'turn-start', human: !subagent, at }]);
     if (data.tokens) {
       const { tokens, model, time } = data;

@@ -94,7 +94,7 @@ class SessionReader implements RowReader {
       case 'usage':
         return readWith(spendingSchema, row, ({ model = this.model, usage: tokens }) => {
           if (tokens) emit({ type: 'usage', model, tokens, at });
-          if (kind !== 'usage') emit({ type: 'progress', at });
+          if (kind !== 'usage') emit({ type: kind === 'compaction' ? kind : 'progress', at });
         });
       default:
         return HOUSEKEEPING.has(kind) ? 'ignored' : 'unknown';
