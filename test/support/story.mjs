@@ -63,7 +63,7 @@ export class Story {
   /** The request's connection is looked at, and has just had a byte or not. */
   socket(byte) {
     const at = byte ? this.now : (this.signs.stream?.quietSince ?? this.main.request.since);
-    this.signs.stream = { seenAt: this.now, quietSince: at, lastReceivedAt: at };
+    this.signs.stream = { seenAt: this.now, quietSince: at, lastReceivedAt: at, backoff: 0 };
   }
 
   judge() {

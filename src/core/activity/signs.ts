@@ -12,6 +12,8 @@ export interface StreamSigns {
   /** The last byte either way: a new upload is a new attempt, whose silence starts afresh. */
   quietSince: number;
   lastReceivedAt: number;
+  /** How long the harness may be waiting between two attempts, if that is what the silence looks like. */
+  backoff: number;
 }
 
 /** What the process table and the sockets show. */
@@ -110,6 +112,10 @@ export function findLiveWork(activity: Activity, signs: Signs, within: number, n
 /** TLS sends bytes of its own just after an upload, which are no answer. */
 const HANDSHAKE_BYTES_WITHIN = 1000;
 
+export function hasReceived(stream: StreamSigns | null, opened: number): stream is StreamSigns {
+  return !!stream && stream.backoff === 0 && stream.lastReceivedAt > opened + HANDSHAKE_BYTES_WITHIN;
+}
+
 export interface Doing {
   state: RunState;
   waiting: Waiting | null;
@@ -147,11 +153,12 @@ export function findState(activity: Activity, signs: Signs, warnSilence: number,
   // Keepalives can be many seconds apart, and the state should not flicker between them.
   if (
     stream &&
-    activeTime(activity, stream.quietSince, stream.seenAt) >= Math.min(30_000, warnSilence / 2 || Infinity)
+    activeTime(activity, stream.quietSince, stream.seenAt) >=
+      Math.max(stream.backoff, Math.min(30_000, warnSilence / 2 || Infinity))
   ) {
     return { state: 'model', waiting: { on: 'model', stream: 'silent', since: stream.quietSince } };
   }
-  const receiving = !!stream && stream.lastReceivedAt > since + HANDSHAKE_BYTES_WITHIN;
+  const receiving = hasReceived(stream, since);
   return { state: 'model', waiting: { on: 'model', stream: receiving ? 'receiving' : null, since } };
 }
 

@@ -3,7 +3,7 @@ import type { Note } from '../model/facts';
 import { STREAM_LIMITS } from '../model/limits';
 import type { RunRecord } from '../model/record';
 import type { Activity } from './activity';
-import { openRequests, type StreamSigns } from './signs';
+import { openRequests, openThreads, type StreamSigns } from './signs';
 
 /** One TCP connection, as the kernel or the relay counts it. Times are epoch ms. */
 export interface Traffic {
@@ -47,15 +47,23 @@ export interface Stream {
   /** Why the counters cannot be read. */
   failure: string | null;
   bypassed: boolean;
+  /** The first upload that was seen of the request that was opened then. A later one is another attempt. */
+  firstUpload: { opened: number; at: number } | null;
   /** A limit has expired, and waits only to know whether a stream is live. */
   awaited: boolean;
 }
 
 const SLOWEST_LOOK = 10_000;
 const FASTEST_LOOK = 250;
+const REFUSED_WITHIN = 2000;
+/** The kernel tells times in ticks, so an answer can seem a little older than its upload. */
+const COUNTER_STEP = 20;
+/** Doubling, with room for jitter. */
+const BACKOFF_GROWTH = 2.5;
+const LONGEST_BACKOFF = 300_000;
 
 export function newStream(): Stream {
-  return { reading: null, failure: null, bypassed: false, awaited: false };
+  return { reading: null, failure: null, bypassed: false, firstUpload: null, awaited: false };
 }
 
 export function takeTraffic(stream: Stream, reading: TrafficReading | null, failure: string | null): void {
@@ -73,7 +81,22 @@ export function findStreamSigns(stream: Stream, activity: Activity): StreamSigns
   if (!found) return null;
   const lastReceivedAt = Math.max(...found.carriers.map((carrier) => carrier.lastReceivedAt));
   const lastSentAt = Math.max(...found.carriers.map((carrier) => carrier.lastSentAt));
-  return { seenAt: found.at, quietSince: Math.max(found.since, lastSentAt, lastReceivedAt), lastReceivedAt };
+  const backoff = guessBackoff(stream, activity, lastSentAt, lastReceivedAt);
+  return { seenAt: found.at, quietSince: Math.max(found.since, lastSentAt, lastReceivedAt), lastReceivedAt, backoff };
+}
+
+/**
+ * Some harnesses record no back-off. One looks like this: the request has been sent again, was answered at once, and nothing
+ * followed. Each wait is about as long as all before it.
+ */
+function guessBackoff(stream: Stream, activity: Activity, sentAt: number, receivedAt: number): number {
+  const [request, another] = openThreads(activity).flatMap((thread) => thread.request ?? []);
+  if (!request || another) return 0;
+  const { opened, since } = request;
+  if (stream.firstUpload?.opened !== opened) stream.firstUpload = { opened, at: sentAt };
+  const resent = since - opened > STAMP_SLACK || sentAt - stream.firstUpload.at > STAMP_SLACK;
+  const refused = receivedAt >= sentAt - COUNTER_STEP && receivedAt - sentAt <= REFUSED_WITHIN;
+  return resent && refused ? Math.min(LONGEST_BACKOFF, BACKOFF_GROWTH * (sentAt - opened)) : 0;
 }
 
 /** The relay's connections that carry open requests, and when they were seen. */

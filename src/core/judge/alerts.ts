@@ -9,7 +9,7 @@ import type { AlertKind } from '../model/alert-kinds';
 import type { AlertFact, RaisedAlert } from '../model/facts';
 import type { Failure } from '../model/failure';
 import type { Settings } from '../model/settings';
-import { awaitedCalls, findWait, isTurnOpen, openRequests, type Signs } from '../activity/signs';
+import { awaitedCalls, findWait, hasReceived, isTurnOpen, openRequests, type Signs } from '../activity/signs';
 
 /** An alert's condition, as it holds at one moment. */
 export interface Finding {
@@ -74,7 +74,9 @@ function silentStream({ activity, signs, settings }: Case): Finding | null {
     return { kind: 'silent-stream', fact: { is: 'no-bytes-since-sleep', ms: stream.seenAt - wokeAt } };
   }
   const ms = activeTime(activity, stream.quietSince, stream.seenAt);
-  return ms < settings.warnSilence ? null : { kind: 'silent-stream', fact: { is: 'no-bytes', ms } };
+  return ms < Math.max(settings.warnSilence, stream.backoff)
+    ? null
+    : { kind: 'silent-stream', fact: { is: 'no-bytes', ms } };
 }
 
 function noProgress({ activity, signs, settings, alerts, now }: Case): Finding | null {
@@ -88,7 +90,10 @@ function noProgress({ activity, signs, settings, alerts, now }: Case): Finding |
   const spinning = signs.cpuPercent >= 50;
   const silent = signs.transcript === 'silent';
   if (silent && signs.asksUnseen && !spinning) return null;
-  const receiving = !!signs.stream && signs.stream.seenAt - signs.stream.lastReceivedAt < MINUTE;
+  const { stream } = signs;
+  const lately = Math.min(MINUTE, ms / 2, settings.warnSilence || Infinity);
+  const receiving =
+    hasReceived(stream, openRequests(activity)[0] ?? now) && stream.seenAt - stream.lastReceivedAt < lately;
   const alive = now - activity.lastLife < Math.min(MINUTE, ms / 2);
   const fact = { is: 'no-progress', ms, silent, retries: activity.retries, receiving, spinning, alive } as const;
   return { kind: 'no-progress', fact, since: now - (ms - threshold) };

@@ -129,6 +129,8 @@ export function standIns(
   const rows = [
     ...lines.map((line) => ({ type: 'usage', at, model: line.model, ...rest(line) })),
     ...latest.map(([id, { line, tokens }]) => ({ type: 'usage', at, id, model: line.model, ...tokens })),
+    // The account has the failure too, but without this row the turn's end below would mend it.
+    activity.failure && { type: 'failure', ...activity.failure },
     turn ? { type: 'turn-start', at: turn.since, human: turn.human } : null,
     request ? { type: 'request-start', at: request.since } : null,
     ...[...(tools ?? [])].map(([id, { name, since }]) => ({ type: 'tool-start', at: since, id, name })),

@@ -6,6 +6,7 @@ import { attempt } from '../../system/files';
 import type { Format, Reading, RowReader } from '../adapter';
 import { failureOf } from '../failures';
 import { count, maybeNumber, parseRow, readWith, timeOf } from '../rows';
+import { isPoll } from './polls';
 
 const text = z.nullish(z.string());
 const rowSchema = z.object({ timestamp: text, type: z.string(), payload: z.object({ type: text }) });
@@ -40,7 +41,6 @@ const callSchema = payloadOf({
   input: anything,
   action: anything,
 });
-const keystrokesSchema = z.object({ chars: z.string().check(z.minLength(1)) });
 const outputSchema = payloadOf({ call_id: text, output: anything });
 
 const ROW_TYPES = new Set(['session_meta', 'response_item', 'event_msg', 'turn_context', 'compacted', 'world_state']);
@@ -70,6 +70,8 @@ class RolloutReader implements RowReader {
   private resetsAt: number | null = null;
   /** A turn that no person prompted has had neither words nor a call. */
   private owesAnswer = false;
+  /** Older versions do not: a prompt begins a turn, and words with no call after them end it. */
+  private marksTurns = false;
   private readonly open = new Set<string>();
   /** Those of them that start a command. */
   private readonly commands = new Set<string>();
@@ -120,7 +122,12 @@ class RolloutReader implements RowReader {
         emit({ type: 'compaction', at });
         return 'read';
       case 'user_message':
-        emit({ type: 'steered', at });
+        if (this.marksTurns) emit({ type: 'steered', at });
+        else this.openTurn(true, at, emit);
+        return 'read';
+      case 'agent_message':
+        if (this.marksTurns || this.open.size > 0) return 'ignored';
+        emit({ type: 'turn-end', at });
         return 'read';
       case 'reasoning':
       case 'web_search_call':
@@ -157,13 +164,17 @@ class RolloutReader implements RowReader {
   }
 
   private startTurn(turn: z.infer<typeof startSchema>['payload'], at: number, emit: Emit): void {
+    this.marksTurns = true;
     const id = turn.turn_id ?? '';
     const fork = this.replaying;
     const ordered = fork && TIME_ORDERED_ID.test(id) && TIME_ORDERED_ID.test(fork.id);
     if (fork && (ordered ? id < fork.id.slice(0, ID_TIME_LENGTH) : at < fork.until)) return;
     this.replaying = null;
+    this.openTurn(!SELF_PROMPTED.test(turn.turn_attribution?.turn_trigger ?? ''), at, emit);
+  }
+
+  private openTurn(human: boolean, at: number, emit: Emit): void {
     this.open.clear();
-    const human = !SELF_PROMPTED.test(turn.turn_attribution?.turn_trigger ?? '');
     this.owesAnswer = !human;
     emit({ type: 'turn-start', human, at });
     emit({ type: 'request-start', at });
@@ -192,8 +203,8 @@ class RolloutReader implements RowReader {
     this.open.add(id);
     this.owesAnswer = false;
     if (name === 'exec_command') this.commands.add(id);
-    // A running command is polled by writing nothing to it.
-    const waits = name === 'write_stdin' && !keystrokesSchema.safeParse(input).success;
+    const waits = isPoll(name, input);
+    if (!this.marksTurns) emit({ type: 'turn-resume', at });
     emit({ type: 'tool-start', id, name, input, delegates: name === 'wait_agent', waits, at });
     if (name === 'request_user_input') emit({ type: 'needs-you', reason: 'a question', at });
   }
