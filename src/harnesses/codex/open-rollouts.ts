@@ -20,10 +20,11 @@ export interface Rollout {
 }
 
 /** Gives a function that lists them in order of their start, and reads each one's first row once. */
-export function followRollouts({ chain }: HarnessProcess): () => Rollout[] {
+export function followRollouts(process: HarnessProcess): () => Rollout[] {
   let known = new Map<string, Rollout>();
   return () => {
-    const paths = new Set(chain.flatMap(({ pid }) => reader.openFiles(pid)));
+    // The chain grows when a wrapper that was seen alone starts the program.
+    const paths = new Set(process.chain.flatMap(({ pid }) => reader.openFiles(pid)));
     const rollouts = [...paths]
       .filter(isRollout)
       .sort()
