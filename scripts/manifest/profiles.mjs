@@ -1,6 +1,7 @@
 // The schemas of a profile and of a task. The editor follows no `$ref` in a manifest, so each must stand alone.
 import * as z from 'zod/mini';
 import { LAUNCH_ENTRIES, LAUNCH_OPTIONS } from '../../src/core/model/launch.ts';
+import { STOPPING_ALERTS } from '../../src/core/model/limits.ts';
 import { COMMAND_HELP, profileSchema } from '../../src/editor/launch/profile.ts';
 import { SPELLINGS } from './spellings.mjs';
 
@@ -14,9 +15,9 @@ const SNIPPET = {
 
 export function profilesSetting() {
   const patternProperties = Object.fromEntries(
-    Object.entries(SPELLINGS).map(([kind, spelling]) => {
+    Object.entries(SPELLINGS).flatMap(([kind, spelling]) => {
       const keys = LAUNCH_ENTRIES.flatMap(([key, { takes }]) => (takes === kind ? key : []));
-      return [`^(${keys.join('|')})$`, spelling];
+      return keys.length > 0 ? [[`^(${keys.join('|')})$`, spelling]] : [];
     }),
   );
   return {
@@ -53,6 +54,7 @@ export function taskDefinition() {
 function profileKeys() {
   return Object.entries(z.toJSONSchema(profileSchema).properties).map(([key, { anyOf, ...schema }]) => {
     const help = COMMAND_HELP[key] ?? LAUNCH_OPTIONS[key].profileHelp ?? LAUNCH_OPTIONS[key].help;
-    return [key, { type: anyOf?.map(({ type }) => type), ...schema, description: `${help}.` }];
+    const items = anyOf?.find((each) => each.items) && { items: { enum: STOPPING_ALERTS } };
+    return [key, { ...items, type: anyOf?.map(({ type }) => type), ...schema, description: `${help}.` }];
   });
 }

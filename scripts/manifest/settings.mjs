@@ -22,6 +22,7 @@ const TRACE = {
 const SCHEMAS = {
   amount: { type: 'integer', minimum: 0 },
   duration: { type: 'string', ...SPELLINGS.duration },
+  size: { type: 'string', ...SPELLINGS.size },
   switch: { type: 'boolean' },
   command: { type: 'string' },
   folders: { type: 'array', items: { type: 'string' } },

@@ -1,7 +1,8 @@
 import { writeSync } from 'node:fs';
 import { parseDuration } from '../core/model/duration';
 import { type GivenLaunch, parseLaunch, type RunOptions } from '../core/model/launch';
-import { judgedLimits, LIMITS } from '../core/model/limits';
+import { findUnraisable } from '../core/judge/stop-on';
+import { describeLimit, judgedLimits, LIMITS } from '../core/model/limits';
 import { launch } from '../controller/launch';
 import { planRun } from '../controller/plan';
 import { say } from '../controller/say';
@@ -9,10 +10,16 @@ import { say } from '../controller/say';
 export async function run(command: string[], given: GivenLaunch): Promise<number> {
   const plan = planRun(readOptions(command, given));
   const { id, harness, limits } = plan.record;
-  const needTranscript = judgedLimits(limits).filter((name) => name !== 'idleTimeout' && name !== 'maxTurnDuration');
-  if (harness === 'other' && needTranscript.length > 0) {
-    const names = needTranscript.map((name) => LIMITS[name].flag).join(', ');
-    say(`${names} cannot be measured unless this command starts a known harness or writes to $STALLWATCH_EVENTS.`);
+  const needTranscript = judgedLimits(limits).filter(
+    (name) => name !== 'idleTimeout' && name !== 'maxTurnDuration' && name !== 'stopOn',
+  );
+  const unraisable = findUnraisable(limits, { transcript: 'silent', beats: false });
+  const names: string[] = needTranscript.map((name) => LIMITS[name].flag);
+  if (unraisable.length > 0) names.push(describeLimit('stopOn', unraisable));
+  if (harness === 'other' && names.length > 0) {
+    say(
+      `${names.join(', ')} cannot be measured unless this command starts a known harness or writes to $STALLWATCH_EVENTS.`,
+    );
   }
   if (given.background) {
     const failure = await (await import('../controller/detach')).detach(plan);

@@ -22,6 +22,17 @@ describe('limit', () => {
     assert.deepEqual([(await box.ended(id)).end.reason, isAlive(agent.pid)], ['tokens', false]);
   });
 
+  it('stops a run on an alert that the user has named', async () => {
+    const agent = fakeClaude(box);
+    agent.register('busy');
+    agent.write(claude.prompt('go'), claude.answer());
+    const { id } = await agent.is((run) => run.tokens.output > 0);
+    assert.match(await box.ok(['limit', id, '--stop-on=looping,failed']), /has --stop-on looping,failed\./);
+    agent.write(claude.prompt('again'), claude.answer(undefined, { isApiErrorMessage: true, apiErrorStatus: 401 }));
+    const { end, failure } = await box.ended(id);
+    assert.deepEqual([end.reason, end.alert, failure.kind, isAlive(agent.pid)], ['alert', 'failed', 'auth', false]);
+  });
+
   it('refuses what could not work, and then adopts nothing', async () => {
     const { pid } = box.spawn(['sleep', '300']);
     for (const [options, error] of [

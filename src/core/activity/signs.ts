@@ -31,6 +31,8 @@ export interface Signs {
   children: number;
   /** The harness's own share of a core. */
   cpuPercent: number;
+  /** The bytes that the harness's own processes hold. */
+  memory: number;
   stopped: { name: string; pid: number; since: number; byUser: boolean } | null;
   stream: StreamSigns | null;
   wokeAt: number;
@@ -47,6 +49,7 @@ export const TRANSCRIPT_ONLY: Signs = {
   tools: { count: 0, running: 0, attachedSince: Infinity, leaf: null, lastActiveAt: Infinity },
   children: 0,
   cpuPercent: 0,
+  memory: 0,
   stopped: null,
   stream: null,
   wokeAt: -Infinity,

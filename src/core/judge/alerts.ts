@@ -33,12 +33,14 @@ const SPENDING_WINDOW = 10 * MINUTE;
 const BRIEF_STOP = 500;
 /** A harness that prompts itself spends much of its time between turns, as its hook runs. */
 const BETWEEN_TURNS = 10 * SECOND;
+/** A heap rises and falls with each collection, which is no recovery. */
+const MEMORY_CLEARS_AT = 0.9;
 const MAX_ALERTS = 200;
 const LEFTOVERS_NAMED = 10;
 
 export function findAlerts(evidence: Case): Finding[] {
   const { activity, signs, now } = evidence;
-  const always = [suspended(evidence), unattended(evidence)];
+  const always = [suspended(evidence), unattended(evidence), memory(evidence)];
   if (signs.transcript === 'unreadable') return always.filter((found) => found !== null);
   // A suspended process explains the quiet, and so does a question that the user has not answered.
   const explained = signs.stopped !== null || findWait(activity, signs, now) !== null;
@@ -122,6 +124,12 @@ function looping({ activity, settings: { warnRepeats }, now }: Case): Finding | 
     return { kind: 'looping', fact: { is: 'no-calls', what, times, ms: until - since, subagent }, since };
   }
   return null;
+}
+
+function memory({ signs: { memory: bytes }, settings: { warnMemory: threshold }, alerts }: Case): Finding | null {
+  const stands = alerts.some(({ kind, until }) => kind === 'memory' && until === null);
+  if (!threshold || bytes <= threshold * (stands ? MEMORY_CLEARS_AT : 1)) return null;
+  return { kind: 'memory', fact: { is: 'memory', bytes, threshold } };
 }
 
 function suspended({ signs: { stopped }, now }: Case): Finding | null {

@@ -4,7 +4,7 @@ import { findWait, type Signs } from '../activity/signs';
 import { findRelayed, isStreamKnown, SMALL_SHARE, type Stream } from '../activity/stream';
 import type { Moment } from '../model/deadline';
 import type { Intervention, Note } from '../model/facts';
-import { judgedLimits, STREAM_LIMITS } from '../model/limits';
+import { describeLimit, judgedLimits, STREAM_LIMITS } from '../model/limits';
 import type { Order } from '../model/orders';
 import { identityOf } from '../model/identity';
 import type { RunRecord } from '../model/record';
@@ -13,6 +13,7 @@ import type { Finding } from './alerts';
 import type { Happening, Machine } from './observation';
 import { type ProcessTrack, startedApartBetween, startedApartSince } from './processes';
 import { ruleOnLimits, ruleOnStream } from './rulings';
+import { findUnraisable } from './stop-on';
 
 export interface Enforcement {
   deferrals: Map<string, Span>;
@@ -97,9 +98,11 @@ export function takeReset(
 export function findUnmeasured({ limits }: RunRecord, { transcript, beats }: Signs): Note[] {
   const measurable = ['idleTimeout', 'maxTurnDuration', ...(beats ? ['exitAfterInactivity', 'maxTokens'] : [])];
   const silent = transcript === 'silent';
-  const unmeasured = judgedLimits(limits).filter((name) =>
-    silent ? !measurable.includes(name) : transcript === 'unreadable',
+  const unmeasured: string[] = judgedLimits(limits).filter(
+    (name) => name !== 'stopOn' && (silent ? !measurable.includes(name) : transcript === 'unreadable'),
   );
+  const unraisable = findUnraisable(limits, { transcript, beats });
+  if (unraisable.length > 0) unmeasured.push(describeLimit('stopOn', unraisable));
   return unmeasured.length > 0 ? [{ is: 'unmeasured', limits: unmeasured, silent }] : [];
 }
 

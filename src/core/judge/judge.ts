@@ -25,6 +25,7 @@ import { excuseFailures, readExitCode } from './failures';
 import type { Departure, Happening, Machine, Observation } from './observation';
 import { trackProcesses } from './processes';
 import { findReadability, type Readability } from './readability';
+import { stopOnAlerts } from './stop-on';
 
 export interface Judgement {
   /** The observation's own, unless a run that no controller holds has just ended. */
@@ -69,7 +70,12 @@ export function judge(dossier: Dossier, observation: Observation, settings: Sett
   const enforced = machine && enforce(dossier, record, machine, now);
   for (const span of enforced?.spans ?? []) add(span);
   raiseAlerts(dossier, { ...observation, record }, settings, enforced?.findings ?? []);
-  return { ...judgement, orders: enforced?.orders ?? [], changes: findChanges(dossier, record, now.wall) };
+  const stops = machine?.connected ? stopOnAlerts(dossier.alerts, record, dossier.signs, now.wall) : [];
+  return {
+    ...judgement,
+    orders: [...(enforced?.orders ?? []), ...stops],
+    changes: findChanges(dossier, record, now.wall),
+  };
 }
 
 /** Ends all that is open in a run that is over, and gives its timeline's last entries. */
@@ -158,6 +164,7 @@ function readSigns(
     asksUnseen: silent ? processes.inForeground === true : harnesses.some((each) => each.asksUnseen && !each.headless),
     tools: processes.tools,
     children: processes.children,
+    memory: processes.harnessRssBytes,
     cpuPercent: processes.harnessCpuPercent,
     stopped: processes.stopped,
     stream: findStreamSigns(stream, activity),

@@ -18,6 +18,7 @@ export interface ProcessTrack {
   stopped: Signs['stopped'];
   children: number;
   harnessCpuPercent: number;
+  harnessRssBytes: number;
   cpuMs: number;
   rssBytes: number;
   /** The processes whose sockets are the harness's own. */
@@ -59,6 +60,7 @@ export function newProcessTrack(): ProcessTrack {
     stopped: null,
     children: 0,
     harnessCpuPercent: 0,
+    harnessRssBytes: 0,
     cpuMs: 0,
     rssBytes: 0,
     harnessPids: [],
@@ -100,6 +102,9 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
   const toolSet = new Set(tools);
   track.harnessPids =
     machine.harnesses.length > 0 ? [...harness] : members.filter((each) => !toolSet.has(each)).map(({ pid }) => pid);
+
+  const own = members.filter(({ pid }) => track.harnessPids.includes(pid));
+  track.harnessRssBytes = own.reduce((sum, { rssBytes }) => sum + rssBytes, 0);
 
   const active = count(track, members, new Set(silent ? members : awaited), now);
   if (active.size > 0) activity.lastLife = Math.max(activity.lastLife, now.wall);

@@ -8,6 +8,7 @@ export const ALERT_KINDS = [
   'no-progress',
   'quiet-tool',
   'not-converging',
+  'memory',
   'not-exiting',
   'leftovers',
   'deadline-near',

@@ -31,6 +31,7 @@ const ALERT_FACTS = {
   },
   suspended: { name: text, pid: number },
   'not-exiting': { ms: number },
+  memory: { bytes: number, threshold: number },
   unattended: {},
   overslept: {},
   'last-stretch': { stretch: number, ttl: number },

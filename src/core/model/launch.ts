@@ -1,7 +1,7 @@
 // What can be said of a run as it is started, whether by the CLI, a profile, a task or a resume.
 import { LONGEST_DURATION, parseDuration } from './duration';
 import { UserError } from './errors';
-import { LIMIT_NAMES, type LimitName, LIMITS, type Limits, parseLimits } from './limits';
+import { type Amount, LIMIT_NAMES, LIMITS, type Limits, parseLimits } from './limits';
 
 /** What each kind of option is given as. */
 export interface GivenAs {
@@ -10,6 +10,7 @@ export interface GivenAs {
   command: string;
   duration: string | number;
   count: string | number;
+  alerts: string | string[];
 }
 
 export interface LaunchOption<Kind extends keyof GivenAs = keyof GivenAs> {
@@ -25,8 +26,11 @@ export interface LaunchOption<Kind extends keyof GivenAs = keyof GivenAs> {
 const FINALLY_TIMEOUT = '5m';
 
 const LIMIT_OPTIONS = Object.fromEntries(
-  LIMIT_NAMES.map((name) => [name, { ...LIMITS[name], takes: name === 'maxTokens' ? 'count' : 'duration' }]),
-) as Record<LimitName, LaunchOption<'count' | 'duration'>>;
+  LIMIT_NAMES.map((name) => [
+    name,
+    { ...LIMITS[name], takes: name === 'stopOn' ? 'alerts' : name === 'maxTokens' ? 'count' : 'duration' },
+  ]),
+) as Record<Amount, LaunchOption<'count' | 'duration'>> & { stopOn: LaunchOption<'alerts'> };
 
 /** By their keys in a profile. The options of `run`, a profile's schema and the manifest follow from this table. */
 export const LAUNCH_OPTIONS = {
@@ -101,7 +105,7 @@ export function launchArguments(command: string[], given: GivenLaunch): string[]
   const options = LAUNCH_ENTRIES.flatMap(([key, { flag }]) => {
     const value = given[key];
     if (value === undefined || value === false) return [];
-    return value === true ? flag : `${flag}=${value}`;
+    return value === true ? flag : `${flag}=${Array.isArray(value) ? value.join() || 'off' : value}`;
   });
   return ['run', ...options, '--', ...command];
 }

@@ -11,7 +11,7 @@ export const RECORD_FORMAT = 2;
 /** A `cleanup` only ends a process of its `parent`'s. It is never listed, and leaves no history. */
 export type Origin = 'launched' | 'adopted' | 'discovered' | 'cleanup';
 
-const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens'] as const;
+const LIMIT_REASONS = ['ttl', 'idle', 'turn', 'inactivity', 'tokens', 'alert'] as const;
 export const END_REASONS = [...LIMIT_REASONS, 'exited', 'stopped', 'hangup', 'failed-to-start', 'lost'] as const;
 export type EndReason = (typeof END_REASONS)[number];
 

@@ -38,6 +38,8 @@ export interface RunEnd {
   unstopped: Unstopped[];
   /** The limit that ended the run, in ms or tokens. */
   limit: number | null;
+  /** The kind of alert that `--stop-on` ended it for. */
+  alert: string | null;
   forensics: string;
 }
 

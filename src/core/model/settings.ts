@@ -32,6 +32,16 @@ const amount = (value: unknown, key: string) =>
 const flag = reader(z.boolean(), 'true or false');
 export const readTraceSpecs = reader(z.array(traceSpecSchema), TRACES_SHAPE);
 
+/** In powers of 1024. A bare number could be meant in any unit, so only 0 is taken. */
+function size(value: unknown, key: string): number {
+  const text = typeof value === 'string' || value === 0 ? String(value).trim().toLowerCase() : '';
+  if (text === 'off' || text === '0') return 0;
+  const [, number, unit = ''] = /^(\d*\.?\d+) ?([kmgt])(?:i?b)?$/.exec(text) ?? [];
+  if (!number) throw new UserError(`${key}: ${quote(value)} is not a size. Write it like 500M, 8G or off.`);
+  return Number(number) * 1024 ** ('kmgt'.indexOf(unit) + 1);
+}
+
+const SIZE = { takes: 'size', read: size } as const;
 const AMOUNT = { takes: 'amount', read: amount } as const;
 const DURATION = { takes: 'duration', read: duration } as const;
 const SWITCH = { takes: 'switch', read: flag } as const;
@@ -88,6 +98,12 @@ export const SETTINGS = {
     default: '1m',
     group: 'Alerts',
     help: 'Warn when a headless harness is still there this long after its result, or `off`',
+  },
+  warnMemory: {
+    ...SIZE,
+    default: '8G',
+    group: 'Alerts',
+    help: "Warn when a harness's own processes, tools aside, hold more memory than this, or `off`",
   },
   notifyAlerts: { ...SWITCH, default: true, group: 'Notifications', help: 'Notify once for each alert' },
   notifyNeedsYou: {

@@ -6,7 +6,7 @@ import type { Failure } from '../model/failure';
 import { describeLimit, flagOf } from '../model/limits';
 import { lookUp } from '../model/open-schemas';
 import { count } from '../model/text';
-import { describeMetric, failureTitle, nameProcesses } from './wording';
+import { describeMetric, failureTitle, formatBytes, nameProcesses } from './wording';
 
 type Words<Fact extends { is: string }> = { [Is in Fact['is']]: (fact: Extract<Fact, { is: Is }>) => string };
 
@@ -72,6 +72,8 @@ export const describeAlertFact = speaker<AlertFact>({
   'no-calls': (fact) => `${ECHOES[fact.what]} ${howOften(fact)}, with no tool call or prompt from a person`,
   suspended: ({ name, pid }) => `${name} (pid ${pid}) is stopped by a signal, and not by Ctrl+Z`,
   'not-exiting': ({ ms }) => `it gave its result ${roughly(ms)} ago, has no background work, and is still there`,
+  memory: ({ bytes, threshold }) =>
+    `its own processes hold ${formatBytes(bytes)}, and the threshold is ${formatBytes(threshold)}`,
   unattended: () => 'it is spending tokens with no deadline, and whatever launched it has gone',
   overslept: () => 'its deadline passed during sleep, and it stops soon unless you extend it',
   'last-stretch': ({ stretch, ttl }) =>

@@ -1,5 +1,6 @@
 // Runs and loops as clients see them, from what is stored.
 import { findEndAlerts, reconcileAlerts } from '../judge/alerts';
+import { findStoppingAlert } from '../judge/stop-on';
 import type { Account } from '../model/account';
 import type { Waiting } from '../model/change';
 import { deadlineTime, type Moment } from '../model/deadline';
@@ -92,7 +93,7 @@ export function viewFailure(failure: Failure | null): RunFailure | null {
   return { kind, status, resetsAt: resetsAt === null ? null : iso(resetsAt) };
 }
 
-function viewEnd(record: RunRecord, { evidence }: Account): RunEnd | null {
+function viewEnd(record: RunRecord, { evidence, alerts }: Account): RunEnd | null {
   const { cause, end } = record;
   if (!cause || !end) return null;
   return {
@@ -105,6 +106,7 @@ function viewEnd(record: RunRecord, { evidence }: Account): RunEnd | null {
     survivors: end.survivors,
     unstopped: record.unstopped,
     limit: cause.limit,
+    alert: cause.reason === 'alert' ? (findStoppingAlert(alerts, record.limits, cause.at)?.kind ?? null) : null,
     forensics: formatForensics(record, evidence),
   };
 }
@@ -113,7 +115,15 @@ function viewEnd(record: RunRecord, { evidence }: Account): RunEnd | null {
 export function viewLoop(loop: Loop, joinedTo: string | null = null): Run {
   const { id, name, harness, folder, startedAt, endedAt, trace, notes } = loop;
   const converged = trace?.convergence.converged ?? false;
-  const ending = { reason: 'exited', exitCode: null, signal: null, forced: false, survivors: 0, limit: null } as const;
+  const ending = {
+    reason: 'exited',
+    exitCode: null,
+    signal: null,
+    forced: false,
+    survivors: 0,
+    limit: null,
+    alert: null,
+  } as const;
   const forensics = `reason=exited runAge=${Math.max(0, (endedAt ?? 0) - startedAt)}`;
   return {
     id,

@@ -22,6 +22,7 @@ const ALERT_TITLES: Record<AlertKind, string> = {
   'quiet-tool': 'quiet tool',
   'not-converging': 'not converging',
   'not-exiting': 'not exiting',
+  memory: 'memory',
   leftovers: 'leftovers',
   'deadline-near': 'deadline near',
 };
@@ -101,6 +102,7 @@ export function describeCause(reason: string, limit: number | null): string {
     turn: `stopped when a turn passed ${span}`,
     inactivity: `stopped after ${span} with no prompt from a person`,
     tokens: `stopped at its limit of ${count(limit ?? 0, 'token')}`,
+    alert: 'stopped on an alert',
     stopped: 'stopped on request',
     hangup: 'ended when its terminal closed',
     exited: 'exited',
@@ -120,7 +122,8 @@ export function describeEnd(end: RunEnd): string {
   if (end.unstopped.length > 0) return `asked to end, but ${describeUnstopped(end.unstopped)}`;
   const how = end.signal ? ` on ${end.signal}` : end.exitCode === null ? '' : ` with code ${end.exitCode}`;
   return [
-    describeCause(end.reason, end.limit) + (end.reason === 'exited' ? how : ''),
+    describeCause(end.reason, end.limit) +
+      (end.reason === 'exited' ? how : end.alert ? ` (${alertTitle({ kind: end.alert })})` : ''),
     end.turnOpen && 'cut short',
     end.forced && 'forced',
     end.survivors > 0 && `${count(end.survivors, 'process', 'processes')} survived`,

@@ -14,6 +14,7 @@ const SCHEMAS: { [Kind in keyof GivenAs]: z.ZodMiniType<GivenAs[Kind]> } = {
   command: text,
   duration: amount,
   count: amount,
+  alerts: z.union([z.string(), z.array(z.string())]),
 };
 
 /** The keys that say what to run and where, which a shell says for the CLI. */

@@ -8,7 +8,7 @@ import { type Account, newAccount } from '../../core/model/account';
 import type { Change } from '../../core/model/change';
 import type { Moment } from '../../core/model/deadline';
 import { HOUR, SECOND } from '../../core/model/duration';
-import { judgedLimits, type LimitName } from '../../core/model/limits';
+import { judgedLimits, type StreamLimit } from '../../core/model/limits';
 import type { Holding } from '../../core/model/hosted';
 import type { Order } from '../../core/model/orders';
 import { isSame } from '../../core/model/identity';
@@ -160,7 +160,7 @@ export class LiveRun {
     const cause = {
       is: 'reset',
       limit: order.limit,
-      value: this.record.limits[order.limit as LimitName] ?? 0,
+      value: this.record.limits[order.limit as StreamLimit] ?? 0,
     } as const;
     this.observer.note({ type: 'reset', at, done, cause });
     this.sampledAt = -Infinity;
