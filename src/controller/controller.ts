@@ -10,6 +10,7 @@ import { knownMembers } from '../system/members';
 import { findProcess, reader } from '../system/processes';
 import { DeadlineKeeper } from './deadline-keeper';
 import { type HeldRecord, unlessReplaced } from './held-record';
+import { findUntold } from './hosted';
 import { MonitorLink } from './monitor-link';
 import { obey } from './obey';
 import type { RelayLink } from './relay-link';
@@ -70,9 +71,9 @@ export class Controller {
 
   /**
    * Returns when the run has an end: its top process has gone by itself, or a stop has been verified.
-   * It returns with none if a session of the run goes on in a shared server. A top process that `launches` has left one.
+   * It returns with none if a session of the run goes on in a shared server.
    */
-  async superviseTop(gone: Promise<Exit>, launches = false): Promise<void> {
+  async superviseTop(gone: Promise<Exit>): Promise<void> {
     const stopped = this.whenStopped();
     this.deadline.start();
     if (this.record.end) return;
@@ -81,9 +82,9 @@ export class Controller {
     const closed = exit !== null && this.terminal?.hasJustClosed();
     if (closed || exit?.signal === 'SIGTERM' || exit?.signal === 'SIGHUP')
       await Promise.race([stopped, sleep(OWN_SIGNAL_WITHIN)]);
-    if (exit) await this.learnSessions(launches && exit.exitCode === 0);
+    const untold = exit !== null && !(await this.learnSessions(exit)) && findUntold(this.record).length > 0;
     if (!exit || this.record.cause) return this.sweep(gone);
-    if (this.record.hosted.some(({ sure }) => sure)) {
+    if (untold || this.record.hosted.some(({ sure }) => sure)) {
       this.held.update({ topExit: { exitCode: exit.exitCode, signal: exit.signal } });
       return this.afterExit();
     }
@@ -147,16 +148,16 @@ export class Controller {
     return !this.swept && this.record.members.some((member) => !member.shared);
   }
 
-  /** A client can move its session into a shared server as it exits, and only the monitor can tell. */
-  private async learnSessions(expected: boolean): Promise<void> {
-    const giveUp = elapsed() + SESSION_LISTED_WITHIN;
-    await this.link.placeSessions();
-    while (expected && this.record.hosted.length === 0 && elapsed() < giveUp) {
-      await sleep(100);
-      await this.link.placeSessions();
+  /** A client can move its session into a shared server as it exits, and only the monitor can tell. False if that does not answer. */
+  private async learnSessions({ exitCode }: Exit): Promise<boolean> {
+    const { handsOver, topExit } = this.record;
+    const awaited = () => handsOver === 'launcher' && exitCode === 0 && !topExit && this.record.hosted.length === 0;
+    for (const giveUp = elapsed() + SESSION_LISTED_WITHIN; await this.link.placeSessions(); await sleep(100)) {
+      if (awaited() && elapsed() < giveUp) continue;
+      if (awaited()) say('its session was not found in the shared server, so no limit holds for it.');
+      return true;
     }
-    if (expected && this.record.hosted.length === 0)
-      say('its session was not found in the shared server, so no limit holds for it.');
+    return false;
   }
 
   private whenStopped(): Promise<null> {

@@ -1,8 +1,12 @@
 // Asks shared servers to end a run's sessions.
 import { messageOf } from '../core/model/errors';
 import type { Holding, Unstopped } from '../core/model/hosted';
+import type { RunRecord } from '../core/model/record';
+import { mayBeHarness, recognise, roleOf } from '../harnesses/recognise';
 import { attempt } from '../system/files';
-import { findProcess } from '../system/processes';
+import type { ProcessInfo } from '../system/process-reader';
+import { ProcessTable } from '../system/process-table';
+import { findProcess, reader } from '../system/processes';
 
 export interface Asked {
   /** Those of which nothing more is to be had, so that their processes may be swept. */
@@ -32,4 +36,18 @@ export async function endSessions(holdings: Holding[]): Promise<Asked> {
   };
   await Promise.all(holdings.map(end));
   return asked;
+}
+
+/** For a run of which the monitor has said nothing: the server that may be working for it. */
+export function findUntold({ handsOver, harness, hosted }: RunRecord): Unstopped[] {
+  if (handsOver === null || hosted.length > 0) return [];
+  const table = attempt(() => ProcessTable.read());
+  const serves = ({ pid, name }: ProcessInfo) => {
+    const found = mayBeHarness(name) && reader.isOwn(pid) ? recognise(reader.argv(pid), name) : null;
+    return found?.harness.name === harness && roleOf(found.harness, found.args) === 'server';
+  };
+  const server = table?.all().find(serves);
+  return server
+    ? [{ harness, session: '', server: server.pid, why: 'the monitor, which would know which, does not answer' }]
+    : [];
 }

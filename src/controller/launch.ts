@@ -55,7 +55,9 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
   controller.relay = relay;
   held.saveAll();
   attempt(() => ensureMonitor(thisProgram()));
-  if (judgedLimits(limits).length > 0 || plan.launches) {
+  // A shared server would pass our marker and variables on to every session.
+  const launches = plan.record.handsOver === 'launcher';
+  if (judgedLimits(limits).length > 0 || plan.record.handsOver) {
     void controller.link.keep();
     await Promise.race([controller.link.connected, sleep(Math.min(MONITOR_PATIENCE, (limits.ttl ?? Infinity) / 4))]);
   } else setTimeout(() => void controller.link.keep(), CONNECT_AFTER);
@@ -64,11 +66,11 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
     ...plan.secrets.env,
     ...plan.hostEnv,
     ...relay?.environment(),
-    ...(!plan.launches && runEnvironment(held.value)),
+    ...(!launches && runEnvironment(held.value)),
   };
   const child = held.value.cause
     ? null
-    : await startHarness(plan.command, cwd, env, { marker: plan.launches ? null : marker, descriptors, nohup });
+    : await startHarness(plan.command, cwd, env, { marker: launches ? null : marker, descriptors, nohup });
   const gone = new Promise<Exit>((resolve) => {
     if (child && 'on' in child) child.on('exit', (exitCode, signal) => resolve({ reason: 'exited', exitCode, signal }));
     else resolve({ reason: 'failed-to-start', exitCode: child?.exitCode ?? null, signal: null });
@@ -78,7 +80,7 @@ export async function launch(plan: Plan, onStart: (failure: StartFailure | null)
     const pid = child && 'on' in child ? child.pid : undefined;
     if (pid !== undefined) held.update({ top: identityOf(attempt(() => reader.get(pid)) ?? { pid, start: '' }) });
     onStart(child && 'message' in child ? child : null);
-    await controller.superviseTop(gone, plan.launches);
+    await controller.superviseTop(gone);
     explainEnd(held.value, controller.terminal);
     if (held.value.end) {
       const finished = runFinally(held);

@@ -8,6 +8,8 @@ import { type HeldRecord, Replaced } from './held-record';
 
 const PACING = { first: 100, longest: 10_000 };
 const PLACING_TAKES = 1000;
+/** For a run that may have some. Their server's database may have to be read first. */
+const PLACING_MAY_TAKE = 4000;
 const CONNECTING_TAKES = 1500;
 
 /** A controller's connection to the monitor. Its closing is how each learns that the other has died. */
@@ -52,10 +54,18 @@ export class MonitorLink {
     });
   }
 
-  /** Returns once the monitor has sent what it knows of the run's sessions in shared servers, if there is one. */
-  async placeSessions(): Promise<void> {
-    if (this.client)
-      await Promise.race([this.client.request('placeSessions', {}).catch(() => null), sleep(PLACING_TAKES)]);
+  /** Says whether the monitor has sent what it knows of the run's sessions in shared servers. */
+  async placeSessions(): Promise<boolean> {
+    const { handsOver, hosted } = this.held.value;
+    const expected = handsOver !== null || hosted.length > 0;
+    if (!this.client && !expected) return false;
+    const asked = this.connected
+      .then(() => this.client?.request('placeSessions', {}))
+      .then(
+        (answer) => answer === null,
+        () => false,
+      );
+    return Promise.race([asked, sleep(expected ? PLACING_MAY_TAKE : PLACING_TAKES, false)]);
   }
 
   /** Gives the last change a moment to arrive, for a disk that could not take it. */

@@ -3,13 +3,11 @@ import { basename } from 'node:path';
 import { deadlineIn, nestDeadline } from '../core/model/deadline';
 import { formatDuration } from '../core/model/duration';
 import { UserError } from '../core/model/errors';
-import { launchTag } from '../core/model/hosted';
 import type { RunOptions } from '../core/model/launch';
 import { STREAM_LIMITS } from '../core/model/limits';
 import { DEFAULT_GRACE, newRecord, type RunRecord } from '../core/model/record';
 import { plainText } from '../core/model/text';
-import { DESCRIPTORS } from '../harnesses/descriptors';
-import { recognise, roleOf } from '../harnesses/recognise';
+import { recognise } from '../harnesses/recognise';
 import { newRunId, type Secrets } from '../store/records';
 import { moment } from '../system/clock';
 import { statOf, workingFolder } from '../system/files';
@@ -17,6 +15,7 @@ import { multiplexerOf, newMarker } from '../system/markers';
 import { here } from '../system/place';
 import type { Environment } from '../system/process-reader';
 import { self } from '../system/processes';
+import { planForHosts } from './host-plan';
 import { findOuterRun } from './nesting';
 import { say } from './say';
 
@@ -24,8 +23,6 @@ export interface Plan {
   record: RunRecord;
   secrets: Secrets;
   command: string[];
-  /** The command hands its task to a shared server, which would pass our marker and variables on to every session. */
-  launches: boolean;
   /** What keeps its work out of a shared server, or tells which is its work there. */
   hostEnv: Environment;
 }
@@ -37,9 +34,10 @@ export function planRun(options: RunOptions): Plan {
   const { command, limits } = options;
   const now = moment();
   const { harness, args = [] } = recognise(command) ?? {};
-  const role = harness && roleOf(harness, args);
+  const id = newRunId();
+  const hosts = planForHosts(id, harness, args);
   const relay = options.relay || STREAM_LIMITS.some((name) => name in limits);
-  if (relay && (role === 'launcher' || role === 'client')) {
+  if (relay && hosts.hosted) {
     throw new UserError(
       "This command's model requests are made by a shared server, so the relay and stream limits cannot work.",
     );
@@ -58,7 +56,8 @@ export function planRun(options: RunOptions): Plan {
   }
   const record = newRecord({
     phase: 'held',
-    id: newRunId(),
+    id,
+    handsOver: hosts.handsOver,
     name: plainText(options.name?.trim() || options.profile || programName(command) || 'run', 100),
     harness: harness?.name ?? 'other',
     origin: 'launched',
@@ -78,21 +77,7 @@ export function planRun(options: RunOptions): Plan {
     relay,
   });
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name)));
-  // A script may hand a task to any harness's server.
-  const tagged = harness ? (role === 'launcher' ? [harness] : []) : DESCRIPTORS;
-  const tags = tagged.flatMap(({ host }) =>
-    host?.tagVariable ? [[host.tagVariable, launchTag(record.id)] as const] : [],
-  );
-  const alone =
-    role === 'maybeClient' ? Object.entries(harness?.host?.privateEnv ?? {}).filter(([name]) => !(name in env)) : [];
-  const hostEnv = Object.fromEntries([...tags, ...alone]);
-  return {
-    record,
-    secrets: { format: 1, env, finally: options.finally, relay: null },
-    command,
-    launches: role === 'launcher',
-    hostEnv,
-  };
+  return { record, secrets: { format: 1, env, finally: options.finally, relay: null }, command, hostEnv: hosts.env };
 }
 
 /** A command given by mistake as one word, or after `KEY=value`, must not bring a key into the history. */

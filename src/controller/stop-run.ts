@@ -11,7 +11,7 @@ import { knownMembers, listed, type Member } from '../system/members';
 import type { ProcessTable } from '../system/process-table';
 import { findRunMembers } from '../system/run-members';
 import type { HeldRecord } from './held-record';
-import { endSessions } from './hosted';
+import { endSessions, findUntold } from './hosted';
 import type { MonitorLink } from './monitor-link';
 import { scanSurely, sweep } from './sweep';
 
@@ -28,10 +28,11 @@ export async function stopRun(
   if (hosted.length > 0) held.confirm();
   // The tools of a session that goes on are left to it: their death would only prompt the model again.
   const first = hosted.length > 0 ? await endSessions(hosted) : { over: [], pending: [], unstopped: [] };
+  const sessions = hosted.map((holding) => ({ ...holding, sure: first.over.includes(holding) }));
   const { forced, left } = await sweep({
     top,
     marked: marker !== null && origin === 'launched' && takeovers === 0,
-    scan: (table, known) => scan(held.value, table, known, first.over),
+    scan: (table, known) => scan(held.value, table, known, sessions),
     forceDue: () => held.value.stopping?.due ?? 0,
     asked: stopping?.asked,
     beforeScan: () => held.confirm(),
@@ -42,21 +43,22 @@ export async function stopRun(
   });
   const survived = left.some((member) => isSame(member, top));
   const exit = gone && !survived ? await Promise.race([gone, sleep(100, null)]) : null;
-  await link.placeSessions();
+  const untold = (await link.placeSessions()) ? [] : findUntold({ ...held.value, hosted });
   const isNew = ({ ref, sure }: Holding) =>
     !hosted.some((each) => each.ref.session === ref.session && each.sure === sure);
   if (held.value.hosted.some(isNew)) return stopRun(held, link, gone, forced || forcedBefore);
   // The sweep, or a client's last words, can have begun another turn.
   const ended = first.over.filter(({ ref }) => !first.unstopped.some(({ session }) => session === ref.session));
   const second = await endSessions(ended);
-  const unstopped = [...first.unstopped, ...second.unstopped];
+  const unstopped = [...first.unstopped, ...second.unstopped, ...untold];
   const pending = [...first.pending, ...second.pending];
   const changes = { members: knownMembers(left), sweeps: held.value.sweeps + 1, hosted: pending, unstopped };
   const { exitCode = null, signal = null } = held.value.topExit ?? exit ?? {};
   const survivors = left.filter((member) => !member.shared).length + unstopped.length;
-  if (pending.length > 0) held.update({ ...changes, topExit: { exitCode, signal } });
+  const over = pending.length + untold.length === 0;
+  if (!over) held.update({ ...changes, topExit: { exitCode, signal } });
   else held.advance({ type: 'swept', forced: forced || forcedBefore, survivors, exitCode, signal }, changes);
-  return pending.length === 0;
+  return over;
 }
 
 /** The run's processes as they are now. */

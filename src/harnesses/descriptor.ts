@@ -70,6 +70,8 @@ export interface HostRules {
   viewer?: ArgumentRule;
   /** A client begins a session as it starts, and not only at its first prompt. */
   beginsAtStart?: true;
+  /** A session's tools have their own client's environment, and not the server's. */
+  toolsInheritClient?: true;
   /** The option by which a client works in a folder other than its own. */
   folderOption?: RegExp;
   /** Without that option, such a client works in the server's folder. */

@@ -30,7 +30,7 @@ export interface HostedSession extends LocatedSession {
   cwd: string;
   /** When this server created or resumed it. */
   beganAt: number;
-  /** A turn is open, its own or a subagent's, or the end of a background command will open one. */
+  /** A turn is open, its own or a subagent's, or a schedule or the end of a background command will open one. */
   working: boolean;
   /** As in `Located`. */
   status?: Event;

@@ -15,7 +15,7 @@ export interface Client {
 export interface Tie {
   /**
    * - `exact`: the client's arguments name the session.
-   * - `likely`: it is the one client in that folder that had just started, or the one that has no session yet.
+   * - `likely`: it is the one client in that folder that had just started, and begins a session as it starts.
    * - `possible`: it is the one client that could have begun or resumed it, but so could one that was never seen.
    * - `ambiguous`: it is one of several.
    */
@@ -65,7 +65,7 @@ export function tieSessions(
     const able = present(session).filter((client) => isFree(client) || !isHeadless(client));
     const resumers = near(session).filter((client) => isFree(client) && fitsRule(harness.resuming, client.args));
     const holders = [...new Set([...able, ...(session.working ? resumers : [])])];
-    if (holders.length > 0) tie(session, able.some(isFree) ? 'likely' : 'possible', holders);
+    if (holders.length > 0) tie(session, 'possible', holders);
   }
   return ties;
 }

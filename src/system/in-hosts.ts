@@ -27,6 +27,14 @@ export function findHeld(table: ProcessTable, holdings: Holding[], isHost: HostT
   return held;
 }
 
+/** The pids of the tools of sessions that may be another run's, or that go on. They can carry the run's markers too. */
+export function findUnsure(table: ProcessTable, holdings: Holding[]): number[] {
+  const marked = holdings.flatMap(({ sure, marks, born }) =>
+    sure ? [] : marks.flatMap((mark) => table.withTag(mark, born)),
+  );
+  return [...table.below(marked).keys()];
+}
+
 /** The pids of those members that are a shared server or its. A server that is itself the `top` process is the run. */
 export function findForeign(
   table: ProcessTable,

@@ -4,7 +4,7 @@ import type { KnownMember } from '../core/model/record';
 import { iso, type RunProcess } from '../core/model/run';
 import type { Moment } from '../core/model/deadline';
 import type { Holding } from '../core/model/hosted';
-import { findForeign, findHeld, type HostTest } from './in-hosts';
+import { findForeign, findHeld, findUnsure, type HostTest } from './in-hosts';
 import { isService } from './own-name';
 import type { ProcessInfo } from './process-reader';
 import type { ProcessTable } from './process-table';
@@ -86,7 +86,10 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
     ({ pid, inHost }) => servers.length > 0 && !inHost && table.multiplexer(pid).split(',').some(isOfServer),
   );
   const others = [...members.values()].filter(({ inHost }) => !inHost);
-  const foreign = findForeign(table, others, scope.top, scope.isHost);
+  const foreign = new Set([
+    ...findForeign(table, others, scope.top, scope.isHost),
+    ...findUnsure(table, scope.hosted ?? []),
+  ]);
   const spare = (roots: Member[]) => {
     for (const pid of table.below(roots.filter((root) => root.inHost || !foreign.has(root.pid))).keys()) {
       const member = members.get(pid);

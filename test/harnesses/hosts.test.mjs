@@ -72,7 +72,7 @@ describe('ties', () => {
   });
 
   it('gives a late first session to the client that has none, and a working one to a client that resumes', () => {
-    assert.deepEqual(tie('opencode', [session('x', 600)], [client(1, 0)]), ['likely 1']);
+    assert.deepEqual(tie('opencode', [session('x', 600)], [client(1, 0)]), ['possible 1']);
     const sessions = [session('x', 1), session('y', 2, { working: false })];
     assert.deepEqual(tie('codex', sessions, [client(1, 60, ['resume', '--last'])]), ['possible 1', undefined]);
   });

@@ -27,6 +27,8 @@ const run = (id, more) => ({
   recorded: [],
   past: [],
   own: [],
+  cwd: '/p',
+  marks: () => [],
   ...more,
 });
 
@@ -80,9 +82,43 @@ describe('placing hosted sessions', () => {
     const gone = { ...A };
     look(placement, 2, [session('a', 1)], [gone], [run('A')]);
     gone.endedAt = 3 * SECOND;
+    look(placement, 3, [session('a', 1)], [gone], [run('A', { attended: false })]);
     const at = (now, working) =>
       look(placement, now, [session('a', 1, { working })], [gone], [run('A', { attended: false })]);
     assert.deepEqual([at(10, true), at(11, false), at(12, true), at(20, false)], [['A: a'], ['A: a'], ['A: a'], []]);
+  });
+
+  it('lets go of a session that a terminal has left, so that whoever resumes it has a run of their own', () => {
+    const placement = new Placement(0);
+    const read = run('A', { past: ['codex old', 'codex new'] });
+    const sessions = (working) => [session('old', 1, { working }), session('new', 30)];
+    assert.deepEqual(look(placement, 40, sessions(true), [A], [read]), ['A: old new']);
+    assert.deepEqual(look(placement, 50, sessions(false), [A], [read]), ['A: new']);
+    const resumer = client('B', 60, { args: ['resume', 'old'] });
+    assert.deepEqual(look(placement, 70, sessions(true), [A, resumer], [read, run('B')]), ['A: new', 'B: old']);
+  });
+
+  it('gives a terminal that may have begun no session only what its marks prove, or a limit asks for', () => {
+    const opencode = findDescriptor('opencode');
+    const tie = (clients, runs) => {
+      const server = { harness: opencode, sessions: [session('a', 30, { marks: ['S=a'] })] };
+      const { byRun } = new Placement(0).place(
+        [server],
+        clients.map((each) => ({ ...each, harness: opencode })),
+        runs,
+        40_000,
+      );
+      return [...byRun].flatMap(([id, [{ sure }]]) => (sure ? id : []));
+    };
+    const both = [A, client('B', 0)];
+    assert.deepEqual(
+      [
+        tie([A], [run('A')]),
+        tie([A], [run('A', { held: true })]),
+        tie(both, [run('A', { held: true }), run('B', { held: true, marks: () => ['S=a'] })]),
+      ],
+      [[], ['A'], ['B']],
+    );
   });
 
   it('keeps what the record names after a restart, whoever else is in the folder', () => {
@@ -128,7 +164,7 @@ describe('placing hosted sessions', () => {
           session(`${'ABCD'[index]}${turn}`, start + delay),
         ),
       );
-      const runs = clients.map((each) => run(each.run));
+      const runs = clients.map((each) => run(each.run, { held: true }));
       const { byRun } = new Placement(-1).place([{ harness, sessions }], clients, runs, 100 * SECOND);
       for (const [id, placed] of byRun)
         for (const { session, sure } of placed) assert.ok(!sure || session.id[0] === id, session.id);

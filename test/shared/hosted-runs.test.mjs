@@ -1,6 +1,7 @@
 // Runs whose sessions live in a real shared server, through the command line. Both sessions are in one folder.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { listenersOf } from '../../src/system/listeners.ts';
 import { reader } from '../../src/system/processes.ts';
@@ -13,7 +14,7 @@ const STALLWATCH = `${NODE} ${CLI}`;
 
 describe('runs in shared servers', () => {
   const box = useSandbox();
-  const { command, start, tmux, terminal, type, processesOf } = useServers(box);
+  const { command, start, tmux, terminal, shows, type, processesOf } = useServers(box);
   const server = () => until(() => processesOf('server').at(-1), 'a server');
   const inTool = (count) => statusWhen((runs) => runs.length === count && runs.every(({ state }) => state === 'tool'));
 
@@ -115,6 +116,52 @@ describe('runs in shared servers', () => {
     assert.doesNotMatch(await box.ok(['history']), /stopped on request/);
   });
 
+  it('opencode 2: ends with a client that has finished, and counts every session of a quick loop', async () => {
+    const task = { TASK: 'go <<tool:true|text|again:0>>' };
+    const once = start('opencode2', task, `${STALLWATCH} run --name once --finally 'touch done' -- "$@"`);
+    await once.closed;
+    assert.deepEqual(
+      [once.err, existsSync(box.path('done')), (await box.json('show', 'once')).tokens.output],
+      ['', true, 100],
+    );
+    await start(
+      'opencode2',
+      task,
+      `${STALLWATCH} run --name loop -- sh -c 'for n in 1 2 3 4 5 6; do "$@"; done' sh "$@"`,
+    ).exited;
+    await box.when('loop', (run) => run.end && run.tokens.output === 600);
+  });
+
+  it('opencode 2: tells two runs that were launched together by the marks on their tools', async () => {
+    for (const name of ['a', 'b']) start('opencode2', { TASK: work(name) }, `${STALLWATCH} run --name ${name} -- "$@"`);
+    assert.deepEqual((await inTool(2)).map(({ name }) => name).sort(), ['a', 'b']);
+    await box.ok(['stop', 'a']);
+    assert.deepEqual(
+      (await box.json('history')).map(({ name }) => name),
+      ['a'],
+    );
+    await onlyEnded('a', 'b');
+  });
+
+  it('opencode 2: does not say stopped while the monitor cannot name its session, and ends that once it can', async () => {
+    await openWindow(box);
+    const monitor = await box.monitor();
+    signal(monitor, 'SIGSTOP');
+    const launch = start('opencode2', { TASK: work('a') }, `${STALLWATCH} run --name a --ttl 8s -- "$@"`);
+    await until(() => /stallwatch: .*\n/.test(launch.err));
+    assert.match(launch.err, /could not stop a .*may still run/);
+    signal(monitor, 'SIGCONT');
+    const { end } = await box.ended('a');
+    assert.deepEqual([end.reason, end.unstopped, await box.json('status')], ['ttl', [], []]);
+  });
+
+  it('Claude Code: holds a job that has scheduled its next turn until its TTL', async () => {
+    const task = 'go <<call:CronCreate:{"cron":"* * * * *","prompt":"tick"}|text>>';
+    await start('claude-bg', { TASK: task }, `${STALLWATCH} run --name a --ttl 10s -- "$@"`).exited;
+    const { pid } = await box.when('a', (run) => run.state === 'idle');
+    assert.deepEqual([(await box.ended('a')).end.reason, isAlive(pid)], ['ttl', false]);
+  });
+
   it('Codex: keeps the run when its terminal closes, and takes in the terminal that resumes it', async () => {
     await openWindow(box);
     await BEGIN.Codex('a');
@@ -149,7 +196,9 @@ describe('runs in shared servers', () => {
     await openWindow(box);
     await terminal('a', 'codex-tui', 'go <<text>>');
     const [{ id, resume }] = await statusWhen(([run]) => run?.state === 'idle' && run.tokens.output === 50);
+    await shows('a', /Done/);
     await type('a', '/new');
+    await shows('a', /^(?![^]*Done)/);
     await type('a', `${'.'.repeat(900)} <<${'tool:cat missing|'.repeat(6)}ping:60>>`);
     const [run] = await statusWhen((runs) => runs.length === 1 && standing(runs[0]).includes('looping'));
     assert.deepEqual([run.id, run.resume.join() === resume.join()], [id, false]);

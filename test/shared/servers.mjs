@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { recognise, roleOf } from '../../src/harnesses/recognise.ts';
 import { elapsed } from '../../src/system/clock.ts';
 import { reader } from '../../src/system/processes.ts';
+import { until } from '../support/until.mjs';
 import { startMock } from './real.mjs';
 
 export const waitFor = (name) => `echo $$ >${name}.mark; until [ -e ${name}.cue ]; do sleep 0.2; done`;
@@ -32,6 +33,12 @@ export function useServers(box) {
   const terminal = (name, harness, task, line) =>
     tmux('new-session', '-d', '-s', name, '-x', '150', '-y', '45', '-e', `TASK=${task}`, ...command(harness, line));
 
+  const shows = (name, pattern) =>
+    until(
+      () => pattern.test(spawnSync('tmux', ['capture-pane', '-pJ', '-t', `${name}:`], { env: box.env }).stdout),
+      `${pattern} in ${name}`,
+    );
+
   async function type(name, text) {
     await tmux('send-keys', '-t', `${name}:`, '-l', text);
     // Enter would be taken for part of a paste.
@@ -53,5 +60,5 @@ export function useServers(box) {
       });
   }
 
-  return { command, start, tmux, terminal, type, processesOf, requests: () => mock.requests() };
+  return { command, start, tmux, terminal, shows, type, processesOf, requests: () => mock.requests() };
 }

@@ -24,7 +24,7 @@ export const holdingSchema = z.object({
 });
 export type Holding = z.infer<typeof holdingSchema>;
 
-/** A session that a stop has not ended. `why` is the host's own words, or null if it could not be told from another. */
+/** A session that a stop has not ended, or '' if it is not known which. `why` is the host's own words, or null if it could not be told from another. */
 export const unstoppedSchema = z.object({
   harness: z.string(),
   session: z.string(),

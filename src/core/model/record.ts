@@ -116,6 +116,8 @@ export const recordSchema = openObject({
   members: z.array(memberSchema),
   /** Its sessions in shared servers. While it has any, it does not end with its top process. */
   hosted: z._default(z.array(holdingSchema), []),
+  /** Set if it was launched as what may be a shared server's client, or as a command that hands that a task. */
+  handsOver: z._default(z.nullable(z.enum(['launcher', 'headless', 'interactive'])), null),
   /** How its top process exited, if it has outlived that. */
   topExit: z._default(z.nullable(z.object({ exitCode: z.nullable(z.number()), signal: z.nullable(z.string()) })), null),
   /** What the last attempt at a stop left running there. */
@@ -157,6 +159,7 @@ export function newRecord(fields: Pick<RunRecord, Essentials> & Partial<RunRecor
     end: null,
     members: [],
     hosted: [],
+    handsOver: null,
     topExit: null,
     unstopped: [],
     finally: null,

@@ -37,7 +37,7 @@ export const sessionSchema = openObject({
   since: z.number(),
   /** Its last row's time, once the run has left it. It is then settled, and never read again. */
   until: z.nullable(z.number()),
-  /** Its usage up to this time has been set apart, since a transcript was replaced. */
+  /** Its usage up to this time is counted elsewhere: by another run, or apart since a transcript was replaced. */
   carriedUntil: z.optional(z.number()),
   /** The stretches in which another run worked in it. */
   yielded: z.array(z.object({ from: z.number(), to: z.nullable(z.number()) })),

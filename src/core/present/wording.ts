@@ -114,7 +114,7 @@ export function describeCause(reason: string, limit: number | null): string {
 
 export function describeUnstopped(sessions: Unstopped[]): string {
   const describe = ({ harness, session, server, why }: Unstopped) =>
-    `${harness} session ${session} still runs in its shared server (pid ${server}), as ${why ?? "it cannot be told from another client's"}`;
+    `${session ? `${harness} session ${session} still runs` : `a ${harness} session may still run`} in its shared server (pid ${server}), as ${why ?? "it cannot be told from another client's"}`;
   return sessions.map(describe).join('; ');
 }
 

@@ -8,7 +8,7 @@ import type { Host, HostedSession, Watcher } from '../host';
 import { serverIdentity } from '../host-calls';
 import { adapter, rootOf } from './adapter';
 import { endSession } from './end-session';
-import { isFinal, type Job, readRoster, type Roster, rosterPath, stateOf, workerOf } from './roster';
+import { isFinal, type Job, readRoster, type Roster, rosterPath, stateOf, willWake, workerOf } from './roster';
 
 export const host: Host = { keyOf: rootOf, createWatcher, endSession };
 
@@ -55,7 +55,7 @@ function createWatcher(server: HarnessProcess): Watcher {
       transcripts,
       cwd,
       beganAt: dispatch.createdAt,
-      working: located.status?.type !== 'turn-end',
+      working: located.status?.type !== 'turn-end' || willWake(root, job),
       status: located.status,
       worker,
       marks: [...new Set([sessionId, id])].map((each) => `CLAUDE_CODE_SESSION_ID=${each}`),

@@ -21,6 +21,10 @@ const jobSchema = z.object({
 });
 const rosterSchema = z.object({ supervisorPid: z.number(), workers: z.record(z.string(), jobSchema) });
 const stateSchema = z.object({ state: z.string() });
+const wakingSchema = z.object({
+  selfWake: z.optional(z.boolean()),
+  inFlight: z.optional(z.object({ tasks: z.number(), queued: z.number() })),
+});
 
 export type Job = z.infer<typeof jobSchema>;
 export type Roster = z.infer<typeof rosterSchema>;
@@ -37,6 +41,12 @@ export function readRoster(root: string): Roster | null {
 /** With no daemon to keep it, the roster goes on listing a job that has been stopped. */
 export function stateOf(root: string, id: string): string {
   return readJson(join(root, 'jobs', id, 'state.json'), stateSchema)?.state ?? '';
+}
+
+/** Whether a schedule, a queued prompt or a background task will give an idle job another turn. */
+export function willWake(root: string, id: string): boolean {
+  const { selfWake = false, inFlight } = readJson(join(root, 'jobs', id, 'state.json'), wakingSchema) ?? {};
+  return selfWake || (inFlight?.tasks ?? 0) + (inFlight?.queued ?? 0) > 0;
 }
 
 /** A stop leaves the state of a job that had finished as it was. */

@@ -21,6 +21,7 @@ export const opencode: Descriptor = {
     errand: { first: /^(service|api|reload|pair)$/ },
     client: { first: /^attach$/, any: /^--(attach|server)(=.*)?$/ },
     maybeClient: { first: /^/, unless: /(^| )--standalone( |$)/ },
+    toolsInheritClient: true,
     folderOption: /^--dir$/,
     inServersFolder: { first: /^attach$/, any: /^--attach(=.*)?$/ },
   },

@@ -1,8 +1,10 @@
 // The shared servers that are running, the sessions in them, and the clients that may hold those. It only reads files.
 import type { Moment } from '../../core/model/deadline';
-import { type Identity, identityOf } from '../../core/model/identity';
+import { type Identity, identityOf, isSame } from '../../core/model/identity';
+import type { RunRecord } from '../../core/model/record';
 import type { HarnessProcess } from '../../harnesses/adapter';
 import type { Descriptor } from '../../harnesses/descriptor';
+import { findDescriptor } from '../../harnesses/descriptors';
 import type { Hosted, HostedSession, Watcher } from '../../harnesses/host';
 import { loadHost } from '../../harnesses/hosts';
 import type { Client } from '../../harnesses/ties';
@@ -82,6 +84,19 @@ export class Hosts {
       now,
     );
     this.findClients(chains, now);
+  }
+
+  /** A launched client may have come and gone unseen. */
+  noteLaunched(
+    { id, harness: name, handsOver, top, cwd, startedAt, cause, end }: RunRecord,
+    table: ProcessTable,
+    now: number,
+  ): void {
+    const harness = handsOver === 'headless' || handsOver === 'interactive' ? findDescriptor(name) : undefined;
+    if (!harness || !top || end || isSame(table.current(top.pid), top) || this.clients.some(({ run }) => run === id))
+      return;
+    const args = (handsOver === 'headless' && harness.taskArguments) || [];
+    this.clients.unshift({ ...top, pids: [], harness, args, cwd, startedAt, endedAt: cause?.at ?? now, run: id });
   }
 
   noteRuns(runOf: (client: Identity) => string | undefined): void {

@@ -9,7 +9,7 @@ export class FollowedHosted extends Follower {
   constructor(private placed: Placed) {
     const { harness, session } = placed;
     const { id, beganAt } = session;
-    super(harness, { harness: harness.name, scope: id, startedAt: beganAt, since: beganAt }, false);
+    super(harness, { harness: harness.name, scope: id, startedAt: beganAt, since: beganAt, hosted: true }, false);
   }
 
   /** `placed` is undefined once the run no longer has it. Null if there is no news. */

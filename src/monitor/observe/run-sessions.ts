@@ -16,6 +16,8 @@ export interface Writer {
   startedAt: number;
   /** A little before `startedAt`, where a new session's first rows can seem older than their process. */
   since: number;
+  /** It is a shared server, in which a turn goes on whichever run has it. */
+  hosted?: true;
 }
 
 /** The part of the account that is kept here. */
@@ -77,7 +79,7 @@ export class RunSessions {
     this.open.delete(followed);
     for (const rival of followed.rivals) {
       rival.rivals.delete(followed);
-      for (const stretch of rival.session.yielded) if (stretch.from === session.since) stretch.to ??= until;
+      for (const stretch of rival.session.yielded) if (stretch.from >= session.since) stretch.to ??= until;
     }
     followed.rivals.clear();
     const dropped = this.settled.push(followed) > READERS_KEPT ? this.settled.shift()?.session.scope : undefined;
@@ -114,6 +116,9 @@ export class RunSessions {
     if (earlier && rivals.length === 0 && countedUntil <= (earlier.session.until ?? 0)) return this.reopen(earlier);
     const since = Math.max(rivals.length > 0 ? startedAt : writer.since, countedUntil + 1);
     const followed = this.begin({ harness, id, scope, since }, format);
+    // The turn that it takes over began earlier, so only the usage is left out.
+    if (writer.hosted && rivals.length > 0)
+      Object.assign(followed.session, { since: writer.since, carriedUntil: since - 1 });
     for (const rival of rivals) {
       rival.session.yielded.push({ from: since, to: null });
       link(followed, rival);

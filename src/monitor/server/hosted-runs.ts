@@ -3,6 +3,8 @@ import type { Moment } from '../../core/model/deadline';
 import type { SessionRef } from '../../core/model/hosted';
 import { judgedLimits } from '../../core/model/limits';
 import { loadHost } from '../../harnesses/hosts';
+import { runTags } from '../../system/markers';
+import type { ProcessTable } from '../../system/process-table';
 import { findProcess } from '../../system/processes';
 import { Hosts, type KnownClient } from '../discovery/hosts';
 import { type Claimant, type Placed, Placement, type Placing, sessionKey } from '../discovery/placement';
@@ -17,7 +19,10 @@ export class HostedRuns {
   /** Each question that has been put to a server for a run, with its answer to come. */
   private readonly asked = new WeakMap<LiveRun, Map<string, Promise<void>>>();
 
-  constructor(private readonly onChange: () => void) {}
+  constructor(
+    private readonly table: ProcessTable,
+    private readonly onChange: () => void,
+  ) {}
 
   /** Whether a run is a client's whose session is shown as a run of its own. */
   isShadowed(id: string): boolean {
@@ -41,7 +46,12 @@ export class HostedRuns {
       servers.length > 0 || open.some(({ record, placed }) => record.hosted.length > 0 || placed?.length);
     if (!unheard && !involved) this.placing = NOTHING;
     if (unheard || !involved) return { unplaced: [], changed: [] };
-    this.placing = this.placement.place(servers, clients, open.map(claimantOf), now.wall);
+    this.placing = this.placement.place(
+      servers,
+      clients,
+      open.map((run) => claimantOf(run, this.table)),
+      now.wall,
+    );
     const changed = open.filter((run) => {
       const unknown = servers.some(
         ({ harness, failure }) => failure && run.record.hosted.some(({ ref }) => ref.harness === harness.name),
@@ -94,11 +104,17 @@ export class HostedRuns {
   }
 }
 
-function claimantOf({ record, observer, dossier }: LiveRun): Claimant {
+function claimantOf({ record, observer, dossier }: LiveRun, table: ProcessTable): Claimant {
   const keyOf = ({ harness, id }: { harness: string; id: string }) => sessionKey(harness, id);
   return {
     id: record.id,
+    cwd: record.cwd,
     held: record.phase === 'held',
+    script: record.origin === 'launched' && record.harness === 'other',
+    marks: () =>
+      runTags(record.id, null)
+        .flatMap((tag) => table.withTag(tag, record.born))
+        .flatMap(({ pid }) => table.tags(pid)),
     attended: findProcess(record.top) !== null,
     busy: !record.cause && dossier.processes.tools.count > 0,
     leaky: observer.members.some(({ shared }) => shared),

@@ -33,7 +33,7 @@ const CATCH_UP = 5000;
 /** And this long for a controller to say how a run that has just gone ended. */
 const ENDING_WITHIN = 600;
 /** And this long for shared servers' files to be read. */
-const HOSTS_WITHIN = 800;
+const HOSTS_WITHIN = 2500;
 
 export class Monitor {
   readonly clients = new Set<Client>();
@@ -116,7 +116,12 @@ export class Monitor {
     const { hosted } = this.runs;
     const giveUp = elapsed() + HOSTS_WITHIN;
     if (acted) await hosted.verify(acted);
-    for (this.round(true); hosted.hosts.pending && elapsed() < giveUp; this.round()) await sleep(10);
+    this.round(true);
+    // An answer that was on its way is from before the question, and a session that is over is let go only once it is read.
+    for (let looks = 0; looks < 2 && hosted.hosts.servers.length + Number(hosted.hosts.pending) > 0; looks++) {
+      for (; hosted.hosts.pending && elapsed() < giveUp; this.round()) await sleep(10);
+      this.round(true);
+    }
   }
 
   /** Reads the TCP counters for every run that has a request open. */

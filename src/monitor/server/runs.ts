@@ -53,7 +53,7 @@ export class Runs {
     private readonly onChange: () => void,
     private readonly publish: (run: LiveRun, changes: Change[]) => void,
   ) {
-    this.hosted = new HostedRuns(() => {
+    this.hosted = new HostedRuns(this.table, () => {
       this.sweptAt = -Infinity;
       onChange();
     });
@@ -159,10 +159,9 @@ export class Runs {
     });
   }
 
-  private finishCleanUp({ record: { id, parent, name, top }, observer }: LiveRun): void {
-    observer.harnesses.close(0);
-    unlistLive(id);
-    deleteRun(id);
+  private finishCleanUp(run: LiveRun): void {
+    const { parent, name, top } = run.record;
+    this.discard(run);
     const process = { name, pid: top?.pid ?? 0 };
     const owner = this.live.get(parent ?? '');
     if (owner) owner.observer.account.cleanedUp.push(process);
@@ -182,11 +181,33 @@ export class Runs {
   private lookAtHosts(now: Moment): void {
     const { hosts } = this.hosted;
     hosts.update(this.table, this.discovery, this.owners, now);
+    for (const { record } of this.live.values()) hosts.noteLaunched(record, this.table, now.wall);
     const failures = hosts.servers.flatMap(({ failure }) =>
       failure ? describeNote({ is: 'unreadable', ...failure }) : [],
     );
     this.problems.set('servers', failures);
-    for (const run of this.hosted.place([...this.live.values()], now).changed) run.sampledAt = -Infinity;
+    for (const run of this.placeSessions(now).changed) run.sampledAt = -Infinity;
+  }
+
+  /** A run that only stood in for a session, until the run that began it was known, leaves no trace. */
+  private placeSessions(now: Moment): ReturnType<HostedRuns['place']> {
+    const { unplaced, changed } = this.hosted.place([...this.live.values()], now);
+    const began = ({ record, placed }: LiveRun, id: string | undefined) =>
+      placed?.some(({ sure, session }) => sure && session.id === id && record.startedAt <= session.beganAt);
+    const isStandIn = ({ record: { phase, top, hosted }, placed }: LiveRun) =>
+      phase === 'watched' &&
+      !top &&
+      placed?.length === 0 &&
+      changed.some((other) => began(other, hosted[0]?.ref.session));
+    for (const run of changed.filter(isStandIn)) this.discard(run);
+    return { unplaced, changed: changed.filter(({ record }) => this.live.has(record.id)) };
+  }
+
+  private discard({ record: { id }, observer }: LiveRun): void {
+    observer.harnesses.close(0);
+    this.live.delete(id);
+    unlistLive(id);
+    deleteRun(id);
   }
 
   private load(now: Moment): void {
@@ -225,13 +246,13 @@ export class Runs {
     // A client that has joined its session's run is a member of that one too.
     const ownRun = (client: Identity) => survey.records.find(({ top, end }) => !end && isSame(top, client))?.id;
     hosts.noteRuns((client) => ownRun(client) ?? survey.owners.get(client.pid));
-    const { unplaced, changed } = this.hosted.place([...this.live.values()], survey.now);
+    const { unplaced, changed } = this.placeSessions(survey.now);
     const wanted = unplaced.filter(({ placed }) => mayDiscover(placed.session.cwd, settings.discoverIn));
     for (const { placed, since } of wanted) {
       const { id } = this.enlist(recordSession(placed, since, survey.now)).record;
       placement.assign(sessionKey(placed.harness.name, placed.session.id), id);
     }
-    if (wanted.length > 0) changed.push(...this.hosted.place([...this.live.values()], survey.now).changed);
+    if (wanted.length > 0) changed.push(...this.placeSessions(survey.now).changed);
     for (const run of new Set(changed)) this.sample(run, survey, settings);
   }
 }
