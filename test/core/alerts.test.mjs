@@ -156,7 +156,7 @@ describe('alerts', () => {
   });
 
   it('says "may need you" of a call with no process only where approvals leave no record', () => {
-    const story = new Story().prompt().emit('tool-start', { id: '1', name: 'exec' }).pass('5s');
+    const story = new Story().prompt().emit('tool-start', { id: '1', name: 'exec_command' }).pass('5s');
     assert.equal(story.state.state, 'tool');
     story.signs.asksUnseen = true;
     assert.match(story.waitingOn, /^may need you/);

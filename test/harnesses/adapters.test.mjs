@@ -141,7 +141,7 @@ describe('adapters', () => {
       const started = [call('a', 'task'), row('subagent.started', { toolCallId: 'a' }, 'agent')];
       assert.deepEqual(
         [stateOf(...started, row('abort')), stateOf(...started, done('a'), row('abort'))],
-        ['idle', 'tool'],
+        ['idle', 'background'],
       );
     });
 

@@ -47,7 +47,7 @@ const HOUR_AGO = Date.now() - 3.6e6;
     fake.write(claude.prompt('go'));
     fake.register('waiting', { procStart: '1' });
     const { state, transcript } = await fake.is(() => true);
-    assert.deepEqual([state, transcript], ['running', null]);
+    assert.deepEqual([state, transcript], ['idle', null]);
   });
 
   it('times a background subagent by its own transcript, and adds its tokens', async () => {
@@ -63,7 +63,7 @@ const HOUR_AGO = Date.now() - 3.6e6;
     );
     fake.writeSubagent('b1', claude.prompt('look', began, own), claude.call('g', 'Grep', {}, began, own));
     fake.register('busy');
-    const { id } = await fake.is(({ waitingOn }) => waitingOn?.what === 'subagent Explore');
+    const { id } = await fake.is(({ waitingOn }) => waitingOn?.what === 'background: Explore');
     fake.writeSubagent('b1', claude.result('g', '', began + 2400, own), claude.answer(began + 2500, own));
     fake.write(
       { type: 'queue-operation', content: '<task-notification><task-id>b1</task-id>' },

@@ -178,7 +178,7 @@ describe('runs in shared servers', () => {
 
   it('Codex: lists two terminals that started together once each, and stops the right one', async () => {
     await terminal('first', 'codex-tui', 'go <<text>>');
-    await statusWhen(([run]) => run?.state === 'idle');
+    await statusWhen(([run]) => run?.state === 'idle' && run.tokens.output > 0);
     await tmux('kill-session', '-t', 'first');
     await Promise.all(['a', 'b'].map(BEGIN.Codex));
     const tools = [await box.marked('a'), await box.marked('b')];

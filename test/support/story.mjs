@@ -51,6 +51,7 @@ export class Story {
 
   /** A tool's process is there, and `busy` or not. */
   process(leaf, busy) {
+    this.signs.calledSeenAt = Infinity;
     this.signs.tools = {
       count: 1,
       running: 1,

@@ -45,6 +45,8 @@ export interface Thread {
   retry: { since: number; until: number } | null;
   needsYou: { since: number; reason: string } | null;
   lastProgress: number;
+  /** The harness says that work goes on outside any turn. */
+  background: boolean;
   repeats: Repeats;
   echoes: Echoes;
   /** Its session's key. */
@@ -125,6 +127,7 @@ export function addThread(activity: Activity, session = 0, counted: Counted = ne
     retry: null,
     needsYou: null,
     lastProgress: -Infinity,
+    background: false,
     repeats: newRepeats(),
     echoes: { answers: null, compactions: null },
     session,

@@ -5,6 +5,7 @@ import type { Waiting } from '../model/change';
 import type { Intervention } from '../model/facts';
 import type { Evidence } from '../model/account';
 import type { RunState } from '../model/run';
+import { isNeverSlowAlone } from './waiting-calls';
 
 /** What is known of the open request's connection at `seenAt`. */
 export interface StreamSigns {
@@ -28,6 +29,12 @@ export interface Signs {
   asksUnseen: boolean;
   /** Its tools' processes. For a silent program, all its descendants. `attachedSince` is the start of the oldest that runs and has not daemonised. */
   tools: { count: number; running: number; attachedSince: number; leaf: string | null; lastActiveAt: number };
+  /** When a process that an awaited call started was last seen, or Infinity while there is one. */
+  calledSeenAt: number;
+  /** The program of a command that the harness left running when its call returned. */
+  lingering: string | null;
+  /** Its harnesses have no session, and no tool has been seen in the run. */
+  unbegun: boolean;
   children: number;
   /** The harness's own share of a core. */
   cpuPercent: number;
@@ -47,6 +54,9 @@ export const TRANSCRIPT_ONLY: Signs = {
   headless: false,
   asksUnseen: false,
   tools: { count: 0, running: 0, attachedSince: Infinity, leaf: null, lastActiveAt: Infinity },
+  calledSeenAt: -Infinity,
+  lingering: null,
+  unbegun: false,
   children: 0,
   cpuPercent: 0,
   memory: 0,
@@ -90,10 +100,22 @@ export function findWait(activity: Activity, signs: Signs, now: number): Waiting
   for (const { needsYou } of activity.threads) {
     if (needsYou) return { on: 'you', ...needsYou };
   }
-  const call = signs.asksUnseen && signs.tools.count === 0 ? awaitedCalls(activity)[0] : undefined;
-  const since = Math.max(call?.since ?? now, signs.tools.lastActiveAt);
+  const call = signs.asksUnseen
+    ? awaitedCalls(activity).find(({ name, input }) => isNeverSlowAlone(name, input))
+    : undefined;
+  // A call can be queued behind the one before it.
+  const since = Math.max(call?.since ?? now, signs.calledSeenAt, activity.lastToolEnd);
   if (!call || now - since < PROMPT_SUSPECTED_AFTER) return null;
   return { on: 'approval', tool: call.name, since };
+}
+
+/** Since when the user may have been holding the run up. Any call with no process may be such a wait, and no limit acts on that doubt. */
+export function findPause(activity: Activity, signs: Signs, now: number): number | null {
+  const wait = findWait(activity, signs, now);
+  if (wait) return wait.since;
+  const call = signs.asksUnseen && signs.tools.count === 0 ? awaitedCalls(activity)[0] : undefined;
+  const since = Math.max(call?.since ?? now, signs.tools.lastActiveAt);
+  return now - since < PROMPT_SUSPECTED_AFTER ? null : since;
 }
 
 type LiveWork = Pick<Intervention & { is: 'deferred' }, 'work' | 'name'>;
@@ -127,6 +149,8 @@ export interface Doing {
 export function findState(activity: Activity, signs: Signs, warnSilence: number, now: number): Doing {
   const wait = findWait(activity, signs, now);
   if (wait) return { state: 'needs-you', waiting: wait };
+  if (signs.unbegun && !signs.headless)
+    return { state: 'idle', waiting: { on: 'first-prompt', since: activity.startedAt } };
   if (signs.transcript !== 'read') return { state: 'running', waiting: null };
 
   const open = openThreads(activity);
@@ -137,7 +161,8 @@ export function findState(activity: Activity, signs: Signs, warnSilence: number,
   if (call)
     return { state: 'tool', waiting: { on: 'tool', name: call.name, more: calls.length - 1, since: call.since } };
   const { subagent: name, turn } = subagents[0] ?? {};
-  if (turn && (!main || calls.length > 0)) {
+  const turnIsOver = !main && activity.lastTurnEnd > -Infinity;
+  if (turn && !turnIsOver && (!main || calls.length > 0)) {
     return {
       state: 'tool',
       waiting: { on: 'subagent', name: name ?? '', more: subagents.length - 1, since: turn.since },
@@ -145,6 +170,10 @@ export function findState(activity: Activity, signs: Signs, warnSilence: number,
   }
   const { failure } = activity;
   if (!main && failure) return { state: 'failed', waiting: { on: 'remedy', failure, since: failure.at } };
+  if (turnIsOver && (turn || signs.lingering !== null || [...activity.threads].some((thread) => thread.background))) {
+    const what = name ?? signs.lingering ?? signs.tools.leaf;
+    return { state: 'background', waiting: { on: 'background', name: what, since: activity.lastTurnEnd } };
+  }
   if (!main)
     return { state: 'idle', waiting: { on: 'prompt', since: Math.max(activity.startedAt, activity.lastTurnEnd) } };
   if (main.retry) {

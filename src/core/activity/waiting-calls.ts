@@ -25,6 +25,17 @@ export function commandOf(input: unknown): string | undefined {
   return /^-l?c$/.test(words[1] ?? '') ? words[2] : words.join(' ');
 }
 
+const RUNS_OR_IS_QUICK =
+  /^(bash|(local_)?shell|\w+_command|(apply_)?patch|(multi)?edit|(write|read)(_file)?|replace|glob|grep|list|ls|find)$/i;
+const SCRIPT_RUNS_OR_EDITS = /\b(exec_command|apply_patch)\(/;
+
+/** Whether a call would soon have a process or be over, unless it were held for approval. A web fetch or an MCP call would not. */
+export function isNeverSlowAlone(name: string, input: unknown): boolean {
+  return (
+    RUNS_OR_IS_QUICK.test(name) || (name === 'exec' && typeof input === 'string' && SCRIPT_RUNS_OR_EDITS.test(input))
+  );
+}
+
 export function onlyWaits(name: string, command: string | undefined): boolean {
   if (WAITING_TOOL.test(name)) return true;
   if (command === undefined || !/sleep|wait|jobs|kill|ps |tail|gh |kubectl/i.test(command)) return false;

@@ -41,7 +41,7 @@ const LEFTOVERS_NAMED = 10;
 export function findAlerts(evidence: Case): Finding[] {
   const { activity, signs, now } = evidence;
   const always = [suspended(evidence), unattended(evidence), memory(evidence)];
-  if (signs.transcript === 'unreadable') return always.filter((found) => found !== null);
+  if (signs.transcript === 'unreadable') return [...always, neverBegan(evidence)].filter((found) => found !== null);
   // A suspended process explains the quiet, and so does a question that the user has not answered.
   const explained = signs.stopped !== null || findWait(activity, signs, now) !== null;
   const timed = explained ? [] : [silentStream, noProgress, quietTool, notExiting].map((rule) => rule(evidence));
@@ -99,6 +99,13 @@ function noProgress({ activity, signs, settings, alerts, now }: Case): Finding |
   const alive = now - activity.lastLife < Math.min(MINUTE, ms / 2);
   const fact = { is: 'no-progress', ms, silent, retries: activity.retries, receiving, spinning, alive } as const;
   return { kind: 'no-progress', fact, since: now - (ms - threshold) };
+}
+
+/** One that only keeps no transcript uses CPU or runs tools. */
+function neverBegan({ activity, signs, settings, now }: Case): Finding | null {
+  if (!signs.unbegun || !signs.headless || signs.stopped || !settings.warnNoProgress) return null;
+  const ms = activeTime(activity, activity.lastLife, now);
+  return ms < settings.warnNoProgress ? null : { kind: 'no-progress', fact: { is: 'never-began', ms } };
 }
 
 function quietTool({ activity, signs, settings, now }: Case): Finding | null {

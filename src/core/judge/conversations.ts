@@ -75,6 +75,7 @@ export function takeStatus(fold: Fold, { scope, slot, event, fresh, startedAt }:
   const onSpan = spanSink(fold, NO_SLOT);
   const own = conversations.statuses.get(scope) ?? addThread(activity);
   conversations.statuses.set(scope, own);
+  if (event.type === 'turn-end') own.background = event.background === true;
   fold.beforeEvent(event.at);
   if (fresh && (event.type !== 'turn-end' || own.needsYou)) {
     applyEvent(activity, own, { ...event, at: Math.max(event.at, startedAt) }, onSpan);

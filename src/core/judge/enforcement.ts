@@ -11,7 +11,7 @@ import type { RunRecord } from '../model/record';
 import type { Span } from '../model/timeline';
 import type { Finding } from './alerts';
 import type { Happening, Machine } from './observation';
-import { type ProcessTrack, startedApartBetween, startedApartSince } from './processes';
+import { BIRTH_STEP, type ProcessTrack, startedApartBetween, startedApartSince } from './processes';
 import { ruleOnLimits, ruleOnStream } from './rulings';
 import { findUnraisable } from './stop-on';
 
@@ -44,8 +44,6 @@ const MOST_RESETS = 2;
 const FRESH_LOOK = 500;
 /** A tool's process can be a little older than the row of its call. */
 const CALL_SLACK = 100;
-/** Start times are cut to hundredths of a second. */
-const BIRTH_STEP = 10;
 /** A tool's grace, and a moment for the harness to notice. */
 const TOOL_STOP_TAKES = 5000;
 

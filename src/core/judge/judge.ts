@@ -3,7 +3,7 @@
 import { addPause } from '../activity/active-time';
 import { carryUsage } from '../activity/activity';
 import { shiftTimes } from '../activity/shift-times';
-import { findWait, takeEvidence, TRANSCRIPT_ONLY } from '../activity/signs';
+import { findPause, takeEvidence, TRANSCRIPT_ONLY } from '../activity/signs';
 import { findStreamNotes, findStreamSigns, takeTraffic } from '../activity/stream';
 import type { Change } from '../model/change';
 import type { Moment } from '../model/deadline';
@@ -118,6 +118,7 @@ function takeIn(dossier: Dossier, fold: Fold, happening: Happening): void {
       shiftTimes(activity, happening.by);
       for (const conversation of dossier.conversations.bySlot.values()) conversation.lastEventAt += happening.by;
       processes.tools.lastActiveAt += happening.by;
+      processes.calledSeenAt += happening.by;
       stream.reading = null;
       return;
     case 'traffic':
@@ -150,7 +151,7 @@ function readSigns(
   dossier: Dossier,
   record: RunRecord,
   machine: Machine,
-  { transcript }: Readability,
+  { transcript, sessionless = false }: Readability,
   now: Moment,
 ): void {
   const { activity, processes, stream } = dossier;
@@ -163,6 +164,9 @@ function readSigns(
     headless: harnesses.length > 0 && harnesses.every(({ headless }) => headless),
     asksUnseen: silent ? processes.inForeground === true : harnesses.some((each) => each.asksUnseen && !each.headless),
     tools: processes.tools,
+    calledSeenAt: processes.calledSeenAt,
+    lingering: processes.lingering,
+    unbegun: sessionless && !processes.toolEverSeen,
     children: processes.children,
     memory: processes.harnessRssBytes,
     cpuPercent: processes.harnessCpuPercent,
@@ -172,8 +176,7 @@ function readSigns(
     abandonedAt: machine.abandonedAt,
   });
   activity.lastLife = Math.max(activity.lastLife, signs.stream?.lastReceivedAt ?? 0);
-  const wait = findWait(activity, signs, now.wall);
-  if (wait) addPause(activity, wait.since, now.wall);
+  addPause(activity, findPause(activity, signs, now.wall) ?? now.wall, now.wall);
 }
 
 /** Adds a point to the report's charts if one is due: often at first, then twice a minute. */

@@ -16,6 +16,9 @@ interface Counters {
 export interface ProcessTrack {
   tools: Signs['tools'];
   stopped: Signs['stopped'];
+  calledSeenAt: number;
+  lingering: string | null;
+  toolEverSeen: boolean;
   children: number;
   harnessCpuPercent: number;
   harnessRssBytes: number;
@@ -52,12 +55,17 @@ interface Subject {
 const STAMP_SLACK = 400;
 /** A model is asked before any tool is called, so what starts this soon in a turn is a server. */
 const START_UP = 100;
+/** Start times are cut to hundredths of a second. */
+export const BIRTH_STEP = 10;
 const MCP_CALL = /^mcp_|__/;
 
 export function newProcessTrack(): ProcessTrack {
   return {
     tools: { count: 0, running: 0, attachedSince: Infinity, leaf: null, lastActiveAt: -Infinity },
     stopped: null,
+    calledSeenAt: -Infinity,
+    lingering: null,
+    toolEverSeen: false,
     children: 0,
     harnessCpuPercent: 0,
     harnessRssBytes: 0,
@@ -123,15 +131,35 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
     leaf: findLeaf(awaited)?.name ?? null,
     lastActiveAt: moved ? now.wall : track.tools.lastActiveAt,
   };
+  tieToCalls(track, called, subject);
+  track.toolEverSeen ||= tools.length > 0;
   // Where a server's tools cannot be told apart, an open call is taken to be at work.
   if (calls.length > 0 && machine.harnesses.some(({ server }) => server?.toolsSeen === false)) {
     track.tools = { count: 1, running: 1, attachedSince: now.wall, leaf: null, lastActiveAt: now.wall };
+    track.calledSeenAt = Infinity;
   }
   track.serverPids = machine.harnesses.flatMap(({ server }) => server?.pid ?? []);
   track.children = members.length - (top ? 1 : 0);
   track.outputSeen = !silent || members[0]?.io !== null || machine.logWrittenAt !== null;
   if (silent) noteOutput(track, subject);
   noteStopped(track, members, top, subject);
+}
+
+/** A process is a call's if its process session began with that call. What an earlier call's dev server starts is not. */
+function tieToCalls(track: ProcessTrack, young: SampledProcess[], { activity, now }: Subject): void {
+  const bornAt = (at: number) => at - BIRTH_STEP - now.wall + now.elapsed;
+  const since = awaitedCalls(activity)[0]?.since ?? Infinity;
+  const from = bornAt(Math.max(since - STAMP_SLACK, activity.lastToolEnd <= since ? activity.lastToolEnd : -Infinity));
+  const older = new Set(track.apart.filter(({ process }) => process.born < from).map(({ sid }) => sid));
+  const others = new Set(track.apart.filter(({ sid }) => older.has(sid)).map(({ process }) => process));
+  const present = young.some((process) => process.born >= from && !others.has(process));
+  track.calledSeenAt = present ? Infinity : Math.min(track.calledSeenAt, now.wall);
+
+  const left =
+    track.apart.length === 0
+      ? []
+      : activity.lingering.flatMap((call) => startedApartBetween(track, bornAt(call.since), bornAt(call.until)));
+  track.lingering = findLeaf(left.filter(({ pid }) => track.attached.has(pid)))?.name ?? null;
 }
 
 /** The tool processes in process sessions that began after `sure`, and in the last to begin between `born` and then. */

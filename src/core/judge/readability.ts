@@ -8,6 +8,8 @@ export interface Readability {
   /** Whether that is a fault to show, and not just a session that has yet to begin. */
   fault: boolean;
   notes: Note[];
+  /** A harness that keeps transcripts is there, and none in the run has had a session. */
+  sessionless?: boolean;
 }
 
 /** A headless harness has written something by now. */
@@ -26,6 +28,7 @@ export function findReadability(machine: Machine, everRead: boolean, now: number
   return {
     transcript: 'unreadable',
     fault: overdue,
+    sessionless: unread.transcribes && !everRead && notes.length === 0,
     notes: [{ is: 'no-session', harness: unread.name, overdue }, ...notes],
   };
 }

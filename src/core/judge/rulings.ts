@@ -7,7 +7,7 @@ import type { EndReason } from '../model/record';
 import {
   awaitedCalls,
   findLiveWork,
-  findWait,
+  findPause,
   isTurnOpen,
   openRequests,
   openThreads,
@@ -48,7 +48,7 @@ export function ruleOnLimits(evidence: LimitCase): Ruling[] {
   if (signs.transcript === 'unreadable') return [];
   if (limits.maxTokens && spentTokens(activity.tokens) + evidence.spentInside >= limits.maxTokens)
     return [{ action: 'stop', reason: 'tokens', limit: limits.maxTokens }];
-  if (findWait(activity, signs, now)) return [];
+  if (findPause(activity, signs, now) !== null) return [];
   return [turn, idle, inactivity, afterTurn, tool, lingeringTools].flatMap((rule) => rule(evidence) ?? []);
 }
 

@@ -7,6 +7,9 @@ export type Waiting = { since: number } & (
   // A call has no process, in a harness that asks for approval without writing that down.
   | { on: 'approval'; tool: string }
   | { on: 'ctrl-z' | 'prompt' }
+  // An interactive harness has no session and no tool, as before its first prompt.
+  | { on: 'first-prompt' }
+  | { on: 'background'; name: string | null }
   | { on: 'tool' | 'subagent'; name: string; more: number }
   | { on: 'remedy'; failure: Failure }
   | { on: 'retry'; backoff: number }

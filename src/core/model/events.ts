@@ -10,7 +10,8 @@ export type Event = {
   // It brings `news` if no person prompted it, but something did happen, such as a background task's end.
   (
     | { type: 'turn-start'; human: boolean; news?: boolean }
-    | { type: 'turn-end'; byUser?: boolean }
+    // In a harness's word on itself, `background` says that work which it tracks goes on.
+    | { type: 'turn-end'; byUser?: boolean; background?: boolean }
     // `exitTells` if its failure may leave no record but the harness's exit code.
     | { type: 'request-start'; exitTells?: boolean }
     | { type: 'request-end' | 'progress' | 'heartbeat' }

@@ -20,6 +20,7 @@ const ALERT_FACTS = {
   'no-bytes-since-sleep': { ms: number },
   'resets-exhausted': { resets: number },
   'no-progress': { ms: number, silent: flag, retries: number, receiving: flag, spinning: flag, alive: flag },
+  'never-began': { ms: number },
   'quiet-tool': { tool: text, leaf: maybeText, ms: number },
   'tool-overdue': { tool: text, limit: number, because: z.enum(['overlaps', 'no-process', 'unheeded']) },
   'same-calls': { names: z.array(text), times: number, ms: number, subagent: maybeText },

@@ -17,7 +17,7 @@ export interface Alert {
 }
 
 export type RunState =
-  'model' | 'tool' | 'retrying' | 'needs-you' | 'idle' | 'failed' | 'stopping' | 'ended' | 'running';
+  'model' | 'tool' | 'retrying' | 'needs-you' | 'background' | 'idle' | 'failed' | 'stopping' | 'ended' | 'running';
 
 export interface RunFailure {
   kind: Open<FailureKind>;

@@ -59,6 +59,8 @@ export const describeAlertFact = speaker<AlertFact>({
     if (clues.length === 0 && alive) clues.push('it is alive');
     return [`${silent ? 'no output' : 'no progress in an open turn'} for ${roughly(ms)}`, ...clues].join('; ');
   },
+  'never-began': ({ ms }) =>
+    `it has begun no session, and has done nothing for ${roughly(ms)}; it may be waiting for its stdin to close`,
   'quiet-tool': ({ tool, leaf, ms }) =>
     `${tool} ${leaf ? `waits on ${leaf}, with no CPU or I/O` : 'has had no process'} for ${roughly(ms)}`,
   'tool-overdue': ({ tool, limit, because }) =>
@@ -153,6 +155,10 @@ export function describeWaiting(waiting: Waiting): string {
     case 'tool':
     case 'subagent':
       return `${waiting.on} ${waiting.name}${waiting.more > 0 ? ` and ${waiting.more} more` : ''}`;
+    case 'first-prompt':
+      return 'seems idle';
+    case 'background':
+      return waiting.name === null ? 'background' : `background: ${waiting.name}`;
     case 'remedy':
       return `failed: ${failureTitle(waiting.failure)}`;
     case 'retry':

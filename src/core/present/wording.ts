@@ -64,6 +64,7 @@ const STATE_TITLES: Record<RunState, string> = {
   tool: 'tool',
   retrying: 'retrying',
   'needs-you': 'needs you',
+  background: 'background',
   idle: 'idle',
   failed: 'failed',
   stopping: 'stopping',

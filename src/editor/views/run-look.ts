@@ -19,6 +19,7 @@ const STATE_ICONS: Record<RunState, string> = {
   tool: 'tools',
   retrying: 'history',
   'needs-you': 'bell-dot',
+  background: 'server-process',
   idle: 'coffee',
   failed: 'error',
   stopping: 'loading~spin',

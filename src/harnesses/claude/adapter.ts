@@ -82,9 +82,13 @@ function readRegistry(path: string, { chain, startedAt }: HarnessProcess, index:
 
 function statusOf({ status, waitingFor, statusUpdatedAt, writtenAt }: Registry, before?: Registry): Event | undefined {
   const at = statusUpdatedAt ?? writtenAt;
-  if (status === 'waiting') return { type: 'needs-you', reason: waitingFor, at };
-  if (status === 'idle' || status === 'shell') return { type: 'turn-end', at };
-  return before?.status === 'waiting' ? { type: 'progress', at } : undefined;
+  // A menu that the user opened, such as that of /model, asks nothing of them. It says nothing of a turn behind it.
+  const asks = (registry?: Pick<Registry, 'status' | 'waitingFor'>) =>
+    registry?.status === 'waiting' && registry.waitingFor !== 'dialog open';
+  if (asks({ status, waitingFor })) return { type: 'needs-you', reason: waitingFor, at };
+  if (status === 'idle' || status === 'shell') return { type: 'turn-end', background: status === 'shell', at };
+  if (asks(before)) return { type: 'progress', at };
+  return status === 'waiting' ? { type: 'heartbeat', at } : undefined;
 }
 
 function subagentsOf(stem: string): LocatedSession['transcripts'] {
