@@ -101,3 +101,24 @@ describe('leftovers', () => {
     assert.deepEqual([end.reason, box.read(`../state/runs/${id}/private.json`), box.read('ran')], ['lost', '', '']);
   });
 });
+
+describe('a watched run', () => {
+  const box = useSandbox();
+
+  withTmux('ends as a hangup when its terminal is closed, and not when that closes with it', async () => {
+    await openWindow(box);
+    const tmux = (...args) => box.spawn(['tmux', '-S', `${box.home}/tmux`, ...args]).exited;
+    const harness = (name) => box.fake(`mark('${name}'); await cue('${name}');`, `${name}/claude`).join(' ');
+    await tmux('new-session', '-d', '-s', 'closed', 'bash', '--norc', '-i');
+    await tmux('send-keys', '-t', 'closed:', harness('closed'), 'Enter');
+    await tmux('new-session', '-d', '-s', 'done', `${harness('done')}; :`);
+    const pids = [await box.marked('closed'), await box.marked('done')];
+    const runs = await Promise.all(pids.map((pid) => box.live((run) => run.pid === pid)));
+    await tmux('kill-session', '-t', 'closed');
+    box.cue('done');
+    assert.deepEqual(await Promise.all(runs.map(async ({ id }) => (await box.ended(id)).end.reason)), [
+      'hangup',
+      'exited',
+    ]);
+  });
+});

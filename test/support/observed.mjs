@@ -37,6 +37,7 @@ export const THE_TOP = aProcess(TOP, { ppid: 1, name: 'agent', leader: true });
 const MACHINE = {
   processes: [THE_TOP],
   strays: [],
+  hungUp: false,
   topIsShell: false,
   harnesses: [HARNESS],
   hosting: false,

@@ -41,7 +41,9 @@ const FILE_CLOCK_LAG = 12;
 export function judge(dossier: Dossier, observation: Observation, settings: Settings): Judgement {
   const { machine, behind, now } = observation;
   const alive = !machine || machine.hosting || machine.processes.some((each) => isSame(each, observation.record.top));
-  const record = alive ? observation.record : endIfUnheld(observation.record, dossier.seenAlive, now.wall);
+  const record = alive
+    ? observation.record
+    : endIfUnheld(observation.record, machine.hungUp ? 'hangup' : dossier.seenAlive ? 'exited' : 'lost', now.wall);
   const judgement: Judgement = { record, orders: [], changes: [], entries: [] };
   const add = (entry: TimelineEntry, slot = NO_SLOT) => void judgement.entries.push({ entry, slot });
 
@@ -92,9 +94,9 @@ export function conclude(dossier: Dossier, departed: Departure[], endedAt: numbe
 }
 
 /** Where there is a controller, it says how the run ended. */
-function endIfUnheld(record: RunRecord, seenAlive: boolean, now: number): RunRecord {
+function endIfUnheld(record: RunRecord, reason: 'hangup' | 'exited' | 'lost', now: number): RunRecord {
   if (record.phase !== 'watched') return record;
-  const gone = { type: 'gone', reason: seenAlive ? 'exited' : 'lost', exitCode: null, signal: null } as const;
+  const gone = { type: 'gone', reason, exitCode: null, signal: null } as const;
   return { ...record, ...advanceEnding(record, gone, now), phase: 'ended' };
 }
 

@@ -50,6 +50,8 @@ export interface Machine {
   /** What is only likely to be its leftovers. */
   strays: { name: string; pid: number }[];
   topIsShell: boolean;
+  /** Its top process has just gone, and so has the terminal at whose prompt it was started. */
+  hungUp: boolean;
   /** Those that are not another's tool, and those that have only just gone. */
   harnesses: SampledHarness[];
   /** It has a session in a shared server, and so goes on without its top process. */

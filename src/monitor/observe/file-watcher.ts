@@ -24,13 +24,17 @@ export class FileWatcher {
     const ignored = (path: string) => !named.has(resolve(path)) && basename(path) !== LOOP_FOLDER && !isTrace(path);
     this.watcher = this.watcher.then(async (last) => {
       await last?.close();
-      this.problems.set('watcher', []);
-      if (folders.length === 0) return null;
+      if (folders.length === 0) return (this.problems.set('watcher', []), null);
+      let failed = false;
       const { watch } = await import('chokidar');
       return watch([...new Set(folders)], { depth: 0, ignored, ignoreInitial: true })
         .on('all', this.onChange)
-        .on('ready', this.onChange)
+        .on('ready', () => {
+          if (!failed) this.problems.set('watcher', []);
+          this.onChange();
+        })
         .on('error', (error) => {
+          failed = true;
           const cause = ['ENOSPC', 'EMFILE'].includes(codeOf(error) ?? '')
             ? 'no inotify watches are left'
             : messageOf(error);

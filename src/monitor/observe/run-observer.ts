@@ -18,6 +18,7 @@ import type { Hosts } from '../discovery/hosts';
 import type { Placed } from '../discovery/placement';
 import { findStrays } from '../discovery/strays';
 import { LauncherWatch } from './launcher';
+import { findPromptTerminal } from './terminal';
 import { RunHarnesses } from './run-harnesses';
 import type { RunSessions } from './run-sessions';
 
@@ -53,6 +54,7 @@ export class RunObserver {
   pid: number | undefined;
   private readonly launcher: LauncherWatch;
   private readonly happened: Happening[] = [];
+  private terminal: string | null = null;
   private aliveAt = -Infinity;
   private topIsShell: boolean | undefined;
 
@@ -101,6 +103,7 @@ export class RunObserver {
       this.ancestors = ancestorsOf(front, (pid) => table.known(pid)).map(({ pid }) => pid);
     this.pid = front?.pid ?? placed?.find(({ session }) => session.worker)?.session.worker?.pid;
     const hosting = placed?.some(({ sure }) => sure) ?? true;
+    if (top && this.aliveAt === -Infinity && record.phase === 'watched') this.terminal = findPromptTerminal(top);
     if (top) this.aliveAt = now.elapsed;
     if (top) this.topIsShell ??= isShell(reader.argv(top.pid));
 
@@ -121,6 +124,8 @@ export class RunObserver {
     const machine: Machine = {
       ...written,
       processes,
+      hungUp:
+        !top && this.terminal !== null && now.elapsed - this.aliveAt < 3 * reader.interval && !statOf(this.terminal),
       strays: this.strays,
       topIsShell: this.topIsShell ?? false,
       hosting,
