@@ -197,7 +197,7 @@ function replayEvents(format: Format, file: string, settings: Settings, modified
     const loops =
       event.type === 'tool-end'
         ? findCycle(thread.repeats, settings.warnRepeats)
-        : findEcho(thread.echoes, settings.warnRepeats);
+        : (event.type === 'answer' || event.type === 'compaction') && findEcho(thread.echoes, settings.warnRepeats);
     if (standing || loops) judgeAt(clock);
   };
   return {

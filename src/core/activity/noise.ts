@@ -53,7 +53,9 @@ const MOST_NAMES = 500;
 export function inputKey(input: unknown): string {
   // A call whose only argument is a description is told from the next by that description.
   const bare = isObject(input) && Object.keys(input).every((key) => INCIDENTAL_KEY.test(key));
-  return flatten(input, (key) => !bare && INCIDENTAL_KEY.test(key), 0).replace(VOLATILE_IN_INPUT, '');
+  const text = flatten(input, (key) => !bare && INCIDENTAL_KEY.test(key), 0);
+  // Every call of a replay comes here, and these two looks cost far less than the replacement.
+  return text.includes('timeout') || /:\d\d/.test(text) ? text.replace(VOLATILE_IN_INPUT, '') : text;
 }
 
 export function digest(output: unknown): Digest {

@@ -44,11 +44,14 @@ const assistantSchema = z.object({
   }),
   isSidechain: flag,
   isApiErrorMessage: flag,
+  attributionAgent: text,
+});
+/** Read only from a row that is an error. */
+const errorSchema = z.object({
   apiErrorStatus: maybeNumber,
   error: z.optional(z.unknown()),
   apiError: z.optional(z.unknown()),
   quotaLimits: z.catch(z.nullish(z.object({ resetsAt: maybeNumber })), null),
-  attributionAgent: text,
 });
 
 const systemSchema = z.object({
@@ -109,7 +112,9 @@ class TranscriptReader implements RowReader {
       case 'user':
         return readWith(userSchema, row, (user) => this.user(user, timeOf(user.timestamp, now), emit));
       case 'assistant':
-        return readWith(assistantSchema, row, (reply) => this.assistant(reply, timeOf(reply.timestamp, now), emit));
+        return readWith(assistantSchema, row, (reply) =>
+          this.assistant(reply, row, timeOf(reply.timestamp, now), emit),
+        );
       case 'system':
         return readWith(systemSchema, row, (note) => this.system(note, timeOf(note.timestamp, now), emit));
       case 'api-request':
@@ -186,7 +191,7 @@ class TranscriptReader implements RowReader {
     this.ask(at, emit);
   }
 
-  private assistant(row: z.infer<typeof assistantSchema>, at: number, emit: Emit): void {
+  private assistant(row: z.infer<typeof assistantSchema>, whole: unknown, at: number, emit: Emit): void {
     const { model, content, stop_reason: stop } = row.message;
     const aside = this.isAside(row.isSidechain, at, emit);
     this.usage.message(row.message, at, emit);
@@ -199,8 +204,8 @@ class TranscriptReader implements RowReader {
     if (calls.length > 0) return;
     this.erred = row.isApiErrorMessage === true;
     if (this.erred) {
-      const known = { status: row.apiErrorStatus, resetsAt: row.quotaLimits?.resetsAt };
-      emit(failureOf(at, [row.error, row.apiError, wordsOf(content)], known));
+      const { error, apiError, apiErrorStatus: status, quotaLimits } = errorSchema.safeParse(whole).data ?? {};
+      emit(failureOf(at, [error, apiError, wordsOf(content)], { status, resetsAt: quotaLimits?.resetsAt }));
       return this.endTurn({ at }, emit);
     }
     if (stop && !TURN_GOES_ON.has(stop)) {

@@ -37,7 +37,7 @@ export class UsageReader {
   private settled = { tokens: NO_TOKENS, at: -Infinity };
   /** The messages since then, but for the latest, whose usage each of its rows repeats. */
   private earlier = NO_TOKENS;
-  private latest: { id?: string; tokens: Tokens; at: number } = { tokens: NO_TOKENS, at: -Infinity };
+  private readonly latest: { id?: string; tokens: Tokens; at: number } = { tokens: NO_TOKENS, at: -Infinity };
   private model: string | null | undefined;
   private compactedAt: number | null = null;
   private delegated = false;
@@ -50,15 +50,18 @@ export class UsageReader {
     emit({ type: 'usage', id, model, tokens, at });
     if (tokens.output > 0) this.model = model;
     const { iterations } = usage;
-    const steps =
-      Array.isArray(iterations) && iterations.length > 1 ? parseRow(iterationsSchema, iterations).data : null;
-    steps?.forEach((step, index) => {
-      if (!BILLED_APART.has(step.type ?? '')) return;
-      emit({ type: 'usage', id: id && `${id}/${index}`, model: step.model ?? model, tokens: tokensOf(step), at });
-      tokens = addTokens(tokens, tokensOf(step));
-    });
-    if (id === undefined || id !== this.latest.id) this.earlier = addTokens(this.earlier, this.latest.tokens);
-    this.latest = { id, tokens, at };
+    if (Array.isArray(iterations) && iterations.length > 1) {
+      for (const [index, step] of (parseRow(iterationsSchema, iterations).data ?? []).entries()) {
+        if (!BILLED_APART.has(step.type ?? '')) continue;
+        emit({ type: 'usage', id: id && `${id}/${index}`, model: step.model ?? model, tokens: tokensOf(step), at });
+        tokens = addTokens(tokens, tokensOf(step));
+      }
+    }
+    const { latest } = this;
+    if (id === undefined || id !== latest.id) this.earlier = addTokens(this.earlier, latest.tokens);
+    latest.id = id;
+    latest.tokens = tokens;
+    latest.at = at;
   }
 
   noteCompaction(at: number): void {
@@ -88,7 +91,7 @@ export class UsageReader {
     }
     this.settled = { tokens: total, at: this.latest.at };
     this.earlier = NO_TOKENS;
-    this.latest = { ...this.latest, tokens: NO_TOKENS };
+    this.latest.tokens = NO_TOKENS;
     this.compactedAt = null;
     this.delegated = false;
   }
