@@ -52,9 +52,15 @@ describe('the state', () => {
   });
 
   it('seems idle before a first prompt, and not once an unread harness has run a tool', () => {
+    const startsUp = [harness({ known: false }), { machine: running(tool(7, 0)) }, { machine: running() }];
+    assert.equal(stateOf(...startsUp.map(unread)), 'idle');
     assert.equal(observe([harness({ known: false }), { after: '1h' }].map(unread)).run.waitingOn.what, 'seems idle');
     assert.equal(
-      stateOf(...[harness({ known: false }), { machine: running(tool(7, 0)) }, { machine: running() }].map(unread)),
+      stateOf(
+        ...[harness({ known: false }), { after: '1m', machine: running(tool(7, 0)) }, { machine: running() }].map(
+          unread,
+        ),
+      ),
       'running',
     );
   });

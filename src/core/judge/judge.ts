@@ -168,7 +168,7 @@ function readSigns(
     tools: processes.tools,
     calledSeenAt: processes.calledSeenAt,
     lingering: processes.lingering,
-    unbegun: sessionless && !processes.toolEverSeen,
+    unbegun: sessionless && !processes.toolEverSeen && processes.tools.count === 0,
     children: processes.children,
     memory: processes.harnessRssBytes,
     cpuPercent: processes.harnessCpuPercent,

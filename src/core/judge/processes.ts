@@ -57,6 +57,8 @@ const STAMP_SLACK = 400;
 const START_UP = 100;
 /** Start times are cut to hundredths of a second. */
 export const BIRTH_STEP = 10;
+/** A harness runs commands of its own as it starts, such as git. */
+const SETTING_UP = 10_000;
 const MCP_CALL = /^mcp_|__/;
 
 export function newProcessTrack(): ProcessTrack {
@@ -132,7 +134,7 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
     lastActiveAt: moved ? now.wall : track.tools.lastActiveAt,
   };
   tieToCalls(track, called, subject);
-  track.toolEverSeen ||= tools.length > 0;
+  track.toolEverSeen ||= tools.length > 0 && now.wall - record.startedAt > SETTING_UP;
   // Where a server's tools cannot be told apart, an open call is taken to be at work.
   if (calls.length > 0 && machine.harnesses.some(({ server }) => server?.toolsSeen === false)) {
     track.tools = { count: 1, running: 1, attachedSince: now.wall, leaf: null, lastActiveAt: now.wall };
