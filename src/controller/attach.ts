@@ -54,6 +54,7 @@ export async function attach(id: string, handed: Handover | null): Promise<void>
     await Promise.race([gone, supervised]);
     if (wasStopped(held.value)) controller.terminal?.reset(describeStop(held.value));
     await supervised;
+    controller.terminal?.release();
     while (!held.value.end) await sleep(ASK_AGAIN_AFTER).then(() => controller.superviseTop(watchWork(held)));
     // A second round holds what `--finally` has left running to its limit.
     await Promise.all([runFinally(held).then(() => runFinally(held)), controller.guardLeftovers()]);

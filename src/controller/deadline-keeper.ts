@@ -1,6 +1,7 @@
 // Holds one run's deadline: through sleep, as the user moves it, and inside that of the run around it.
 import { changeDeadline, deadlineIn, lifetimeOf, nestDeadline } from '../core/model/deadline';
 import { type DeadlineChange, formatDuration } from '../core/model/duration';
+import { UserError } from '../core/model/errors';
 import type { RunRecord } from '../core/model/record';
 import { liveRecords, readRecord } from '../store/records';
 import { elapsed, moment } from '../system/clock';
@@ -38,8 +39,13 @@ export class DeadlineKeeper {
   }
 
   change(change: DeadlineChange): void {
-    const own = changeDeadline(this.held.value.deadline, change, moment());
+    const { deadline, parent } = this.held.value;
     const nesting = nestingOf(this.held.value);
+    if (change.kind === 'extend' && nesting && deadline && !deadline.overslept && deadline.due !== nesting.own?.due)
+      throw new UserError(
+        `Its deadline is that of the run around it. Extend that: stallwatch ttl ${parent ?? ''} +15m`,
+      );
+    const own = changeDeadline(deadline, change, moment());
     this.move(nesting ? nestDeadline({ ...nesting, own }, moment()) : { deadline: own });
     this.timer.wake();
   }

@@ -54,10 +54,10 @@ export class RelayLink {
   }
 }
 
-async function startRelay({ born, harness }: RunRecord, env: Environment, secret: RelaySecret | null) {
-  const options = { talks: true, env: upstreamOf(env, harness) };
+async function startRelay(record: RunRecord, env: Environment, secret: RelaySecret | null) {
+  const options = { talks: true, env: upstreamOf(env, record) };
   const relay = attempt(() => startHelper(thisProgram(), [RELAY_COMMAND], options));
-  return relay && tell<RelaySecret>(relay, { secret, born } satisfies RelayTask);
+  return relay && tell<RelaySecret>(relay, { secret, born: record.born } satisfies RelayTask);
 }
 
 /** The relay answers the credential with an empty line. */

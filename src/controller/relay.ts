@@ -2,7 +2,8 @@
 // connection. Whatever has inherited its address depends on it, so it outlives controllers, and the run if need be.
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import type { Socket } from 'node:net';
+import { Agent } from 'node:https';
+import { isIP, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RequestError, Server } from 'proxy-chain';
 import { getProxyForUrl } from 'proxy-from-env';
@@ -30,7 +31,7 @@ export async function serveRelay(): Promise<void> {
     port: task.secret?.port ?? 0,
     prepareRequestFunction: ({ username, password, hostname, port, isHttp }) => ({
       requestAuthentication: username !== RELAY_USER || !matches(password, credential),
-      upstreamProxyUrl: getProxyForUrl(`${isHttp ? 'http' : 'https'}://${hostname}:${port}`) || null,
+      ...routeTo(`${isHttp ? 'http' : 'https'}://${hostname}:${port}`),
     }),
   });
   await server.listen();
@@ -66,8 +67,18 @@ export async function serveRelay(): Promise<void> {
   for (let empty = 0; empty < 3; await sleep(empty > 0 ? 20 : reader.interval)) {
     while (controllers.size > 0) await Promise.all(controllers);
     if (!users.some(isThere)) users = attempt(() => findUsers(credential, task.born)) ?? users;
-    empty = users.length > 0 || tunnels.size > 0 || controllers.size > 0 ? 0 : empty + 1;
+    // A provider that has hung never closes its half of a tunnel.
+    const inUse = [...tunnels.keys()].some((client) => !client.readableEnded);
+    empty = users.length > 0 || inUse || controllers.size > 0 ? 0 : empty + 1;
   }
+}
+
+/** Left alone, Node would check an HTTPS proxy's certificate against the name of the target. */
+function routeTo(target: string): { upstreamProxyUrl?: string; httpsAgent?: Agent } {
+  const upstreamProxyUrl = getProxyForUrl(target);
+  if (!upstreamProxyUrl.startsWith('https:')) return { upstreamProxyUrl };
+  const host = new URL(upstreamProxyUrl).hostname.replace(/^\[|\]$/g, '');
+  return { upstreamProxyUrl, httpsAgent: new Agent({ servername: isIP(host) ? '' : host }) };
 }
 
 /** The processes that have the relay's address in their environment. */

@@ -47,5 +47,7 @@ export function isUnderNohup(): boolean {
   const parentIgnores = /^SigIgn:.*[13579bdf]$/m.test(readText(`/proc/${process.ppid}/status`) ?? '');
   // It replaces a terminal's input with one that cannot be read.
   const unreadableInput = attempt(() => (lstatSync('/dev/fd/0').mode & 0o600) === 0o200) ?? false;
-  return basename(process.env._ ?? '') === 'nohup' || parentIgnores || unreadableInput;
+  // A shell that it started leaves no trace if it has made way for us, but such a job has no use for the terminal.
+  const isCutOff = self().terminal === 'background' && !isatty(0);
+  return basename(process.env._ ?? '') === 'nohup' || parentIgnores || unreadableInput || isCutOff;
 }

@@ -15,6 +15,7 @@ import { viewProcess } from '../system/members';
 import { locate } from '../system/place';
 import { findProcess } from '../system/processes';
 import { readAccount } from './accounts';
+import { folderOf, runClaims } from './claims';
 import { readLoop } from './loops';
 import { makeFolder, PATHS, runFile, runFolder } from './paths';
 import { liveIds, readRecord, unlistLive } from './records';
@@ -144,9 +145,14 @@ export function readRuns(ids: string[], limit: number): { runs: Run[]; problems:
 }
 
 export function deleteRun(id: string): void {
-  rmSync(runFolder(id), { force: true, recursive: true });
+  removeFiles(id);
   for (const entry of listClosed()) if (entry.id === id) rmSync(join(PATHS.ended, entry.file), { force: true });
   removeFromIndex(new Set([id]));
+}
+
+/** Claims stay until now, so that a replaced controller that wakes late still learns that it was. */
+function removeFiles(id: string): void {
+  for (const folder of [folderOf(runClaims(id)), runFolder(id)]) rmSync(folder, { force: true, recursive: true });
 }
 
 /** Deletes the oldest runs past either cap. The newest always stays. */
@@ -157,7 +163,7 @@ export function pruneHistory({ historyMaxRuns, historyMaxMegabytes }: Settings):
     return index > 0 && (index >= (historyMaxRuns || Infinity) || kilobytes > (historyMaxMegabytes || Infinity) * 1024);
   });
   for (const { id, file } of past) {
-    rmSync(runFolder(id), { force: true, recursive: true });
+    removeFiles(id);
     rmSync(join(PATHS.ended, file), { force: true });
   }
   removeFromIndex(new Set(past.map(({ id }) => id)));

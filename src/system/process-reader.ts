@@ -38,8 +38,8 @@ export interface ProcessReader {
   isOwn(pid: number): boolean;
   cwd(pid: number): string | null;
   executable(pid: number): string | null;
-  /** The path of its standard output. */
-  output(pid: number): string | null;
+  /** The path of its standard input or output. */
+  stream(pid: number, fd: 0 | 1): string | null;
   /** The paths of its open files, and `socket:[INODE]` for its sockets. */
   openFiles(pid: number): string[];
   /** Its soft RLIMIT_LOCKS, if that is a number. */

@@ -19,6 +19,12 @@ describe('a run inside a run', () => {
       await box.ok(['ttl', outer, change]);
       await box.when('inner', (run) => minutesLeft(run) === minutes);
     }
+    await box.ok(['ttl', 'inner', '+1h']);
+    await box.ok(['ttl', outer, '10m']);
+    await box.when('inner', (run) => minutesLeft(run) === 8);
+    assert.match((await box.cli(['ttl', 'inner', '+15m'])).err, /that of the run around it/);
+    await box.ok(['ttl', outer, 'off']);
+    await box.when('inner', (run) => minutesLeft(run) === 240);
     await box.ok(['ttl', outer, '3s']);
     assert.equal((await box.ended('inner')).end.reason, 'ttl');
   });

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import http from 'node:http';
+import https from 'node:https';
 import net from 'node:net';
 import { upstreamOf } from '../../src/controller/proxies.ts';
 import { client, startProvider } from '../support/provider.mjs';
@@ -136,8 +138,34 @@ describe('the model stream', () => {
     assert.deepEqual(asked, [`127.0.0.1:${proxied.port}`]);
   });
 
+  it('trusts an HTTPS proxy as the harness would, under its own name', async () => {
+    const request = 'req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=localhost';
+    execFileSync('openssl', request.split(' '), { cwd: box.project, stdio: 'ignore' });
+    const upstream = https
+      .createServer({ key: box.read('key.pem'), cert: box.read('ca.pem') })
+      .on('connect', (_, socket) => socket.on('error', () => undefined).end('HTTP/1.1 200 OK\r\n\r\n'));
+    servers.push(upstream);
+    await once(upstream.listen(0, 'localhost'), 'listening');
+    const { port } = upstream.address();
+    const { proxy } = await relayOf({ https_proxy: `https://localhost:${port}`, NODE_EXTRA_CA_CERTS: 'ca.pem' });
+    const [response, socket] = await tunnel(proxy, port);
+    socket.destroy();
+    assert.equal(response.statusCode, 200);
+  });
+
+  it('goes with its run though a hung provider keeps its half of a tunnel open', async () => {
+    const held = [];
+    const hung = net.createServer({ allowHalfOpen: true }, (socket) => held.push(socket.on('error', () => undefined)));
+    servers.push(hung, { close: () => held.forEach((socket) => socket.destroy()) });
+    await once(hung.listen(0, '127.0.0.1'), 'listening');
+    const { id, proxy } = await relayOf();
+    (await tunnel(proxy, hung.address().port))[1].end();
+    await box.ok(['stop', id]);
+    await until(() => box.processes().length === 0);
+  });
+
   it("reads the user's proxy as the harness would", () => {
-    const proxyOf = (env, harness = 'other') => upstreamOf(env, harness).https_proxy;
+    const proxyOf = (env, harness = 'other') => upstreamOf(env, { harness, cwd: '/' }).https_proxy;
     assert.deepEqual(
       [
         proxyOf({ HTTPS_PROXY: 'a:1' }),

@@ -70,11 +70,14 @@ const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
   it('records a closed terminal as a hangup, and outlives it under nohup', async () => {
     type(`nohup '${NODE}' '${CLI}' run --name kept -- sleep 1000 &`, 'Enter');
     const kept = await box.live(({ name, pid }) => name === 'kept' && pid);
+    type(`nohup bash -c "cd . && '${NODE}' '${CLI}' run --name too -- sleep 1000" </dev/null >log 2>&1 &`, 'Enter');
+    const too = await box.live(({ name, pid }) => name === 'too' && pid);
     type(run('', `mark('up'); stay();`), 'Enter');
     await box.marked('up');
     tmux('kill-server');
     assert.equal((await box.ended('x')).end.reason, 'hangup');
-    assert.deepEqual([(await box.json('show', 'kept')).end, isAlive(kept.pid)], [null, true]);
+    for (const { id, pid } of [kept, too])
+      assert.deepEqual([(await box.json('show', id)).end, isAlive(pid)], [null, true]);
   });
 
   it('resets the terminal after a stop, and keeps from the shell what the TUI left unread', async () => {
@@ -87,6 +90,29 @@ const HAS_TMUX = spawnSync('tmux', ['-V']).status === 0;
     type('Enter');
     await shows(/got==/);
     assert.equal(modes(), '00');
+  });
+
+  it('overwrites nothing in a terminal that has left its alternate screen', async () => {
+    type(`printf '\\033[?1049h\\033[?1049l'; ${run('--ttl 1s', `console.log('one\\ntwo'); stay();`)}`, 'Enter');
+    await shows(/one\ntwo\nstallwatch: .* TTL/);
+  });
+
+  it("leaves the screen to a TUI whose script's background job is stopped", async () => {
+    box.write('script', `sleep 1000 & echo $! > job.mark; ${box.fake(TUI).join(' ')}`);
+    type('sh script', 'Enter');
+    await until(() => modes() === '11');
+    await box.ok(['stop', `pid:${await box.marked('job')}`]);
+    await until(() => box.helpers('__attach').length === 0);
+    assert.equal(modes(), '11');
+  });
+
+  it('records the hangup of a hand-started run though another terminal opens at once', async () => {
+    tmux('new', '-d', '-s', 'first', 'bash --norc');
+    type('-t', 'first', box.fake(TUI).join(' '), 'Enter');
+    await box.ok(['ttl', `pid:${await box.marked('up')}`, '1h']);
+    const { id } = await box.live(({ deadline }) => deadline);
+    tmux('kill-session', '-t', 'first', ';', 'new', '-d', 'bash --norc');
+    assert.equal((await box.ended(id)).end.reason, 'hangup');
   });
 
   it("leaves the screen to a pager that has the run's output", async () => {

@@ -10,6 +10,6 @@ export function findPromptTerminal({ pid, sid }: ProcessInfo): string | null {
   const hasCommand = shell
     .slice(1)
     .some((arg, index) => /^-\w*c/.test(arg) || (!arg.startsWith('-') && !/file$/.test(shell[index] ?? '')));
-  const device = isShell(shell) && !hasCommand ? reader.output(pid) : null;
+  const device = isShell(shell) && !hasCommand ? reader.stream(pid, 1) : null;
   return device?.startsWith('/dev/pts/') ? device : null;
 }

@@ -41,7 +41,7 @@ export const linuxProcesses: ProcessReader = {
   isOwn: (pid) => Number(/^Uid:\s+(\d+)/m.exec(readText(`/proc/${pid}/status`) ?? '')?.[1]) === process.getuid?.(),
   cwd: (pid) => attempt(() => readlinkSync(`/proc/${pid}/cwd`)),
   executable: (pid) => attempt(() => readlinkSync(`/proc/${pid}/exe`)),
-  output: (pid) => attempt(() => readlinkSync(`/proc/${pid}/fd/1`)),
+  stream: (pid, fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)),
   openFiles: (pid) =>
     listFolder(`/proc/${pid}/fd`).flatMap((fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? []),
   marker: (pid) =>

@@ -40,7 +40,7 @@ export const psProcesses: ProcessReader = {
   isOwn: (pid) => column(pid, 'ruid=') === String(process.getuid?.()),
   cwd: (pid) => lsof(pid, ['-d', 'cwd'])[0] ?? null,
   executable: (pid) => lsof(pid, ['-d', 'txt'])[0] ?? null,
-  output: (pid) => lsof(pid, ['-d', '1'])[0] ?? null,
+  stream: (pid, fd) => lsof(pid, ['-d', `${fd}`])[0] ?? null,
   openFiles: (pid) => lsof(pid, []),
   marker: () => null,
   io: () => null,

@@ -49,7 +49,7 @@ export const windowsProcesses: ProcessReader = {
   isOwn: (pid) => !!rows.get(pid)?.line && rows.get(pid)?.session === rows.get(process.pid)?.session,
   cwd: () => null,
   executable: (pid) => rows.get(pid)?.path ?? null,
-  output: () => null,
+  stream: () => null,
   openFiles: () => [],
   marker: () => null,
   io: (pid) => rows.get(pid) ?? null,
