@@ -2,7 +2,6 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findDescriptor } from '../../src/harnesses/descriptors.ts';
 import { loadHost } from '../../src/harnesses/hosts.ts';
@@ -17,7 +16,7 @@ import { useServers, waitFor, work } from './servers.mjs';
 
 describe('hosts', () => {
   const box = useSandbox();
-  const { command, start, terminal, type, processesOf, requests } = useServers(box);
+  const { playEditor, start, terminal, type, processesOf, requests } = useServers(box);
   let host;
 
   async function watch(role = 'server') {
@@ -120,20 +119,7 @@ describe('hosts', () => {
     });
 
     it("lists the sessions of an editor's own server, and says that it cannot end them", async () => {
-      const editor = box.spawn(command('codex', 'codex app-server'));
-      const replies = createInterface({ input: editor.stdout });
-      async function call(method, params) {
-        const id = randomUUID();
-        const replied = new Promise((resolve) => replies.on('line', (line) => line.includes(id) && resolve(line)));
-        editor.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
-        return JSON.parse(await replied).result;
-      }
-      await call('initialize', { clientInfo: { name: 'editor', version: '1' } });
-      for (const name of ['a', 'b']) {
-        const { thread } = await call('thread/start', { cwd: box.project });
-        await call('turn/start', { threadId: thread.id, input: [{ type: 'text', text: work(name) }] });
-        await box.marked(name);
-      }
+      const editor = await playEditor();
       const [session] = await (await watch('privateServer')).working(2);
       assert.equal(session.cwd, box.project);
       await assert.rejects(end(session), { message: session.cannotEnd });

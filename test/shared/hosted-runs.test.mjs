@@ -1,8 +1,6 @@
 // Runs whose sessions live in a real shared server, through the command line. Both sessions are in one folder.
 import assert from 'node:assert/strict';
-import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { createInterface } from 'node:readline';
 import { listenersOf } from '../../src/system/listeners.ts';
 import { reader } from '../../src/system/processes.ts';
 import { CLI, isAlive, NODE, signal, standing, useSandbox } from '../support/sandbox.mjs';
@@ -14,7 +12,7 @@ const STALLWATCH = `${NODE} ${CLI}`;
 
 describe('runs in shared servers', () => {
   const box = useSandbox();
-  const { command, start, tmux, terminal, shows, type, processesOf } = useServers(box);
+  const { playEditor, start, tmux, terminal, shows, type, processesOf } = useServers(box);
   const server = () => until(() => processesOf('server').at(-1), 'a server');
   const inTool = (count) => statusWhen((runs) => runs.length === count && runs.every(({ state }) => state === 'tool'));
 
@@ -221,19 +219,7 @@ describe('runs in shared servers', () => {
   });
 
   it("Codex: watches each session of an editor's own server, and refuses to stop what it cannot reach", async () => {
-    const editor = box.spawn(command('codex', 'codex app-server'));
-    const replies = createInterface({ input: editor.stdout });
-    async function call(method, params) {
-      const id = randomUUID();
-      const replied = new Promise((resolve) => replies.on('line', (line) => line.includes(id) && resolve(line)));
-      editor.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
-      return JSON.parse(await replied).result;
-    }
-    await call('initialize', { clientInfo: { name: 'editor', version: '1' } });
-    for (const name of ['a', 'b']) {
-      const { thread } = await call('thread/start', { cwd: box.project });
-      await call('turn/start', { threadId: thread.id, input: [{ type: 'text', text: work(name) }] });
-    }
+    const editor = await playEditor();
     const [{ id, notes }] = await inTool(2);
     assert.match(notes[0], /not stopped or limited/);
     assert.match((await box.cli(['stop', id])).err, /Nothing was done/);

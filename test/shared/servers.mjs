@@ -1,6 +1,8 @@
 // Real harnesses that work in shared servers, in a sandbox, against a provider that takes its steps from each task.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { recognise, roleOf } from '../../src/harnesses/recognise.ts';
 import { elapsed } from '../../src/system/clock.ts';
@@ -60,5 +62,24 @@ export function useServers(box) {
       });
   }
 
-  return { command, start, tmux, terminal, shows, type, processesOf, requests: () => mock.requests() };
+  /** Starts a server of its own as an editor would, with the sessions `a` and `b`. */
+  async function playEditor() {
+    const editor = box.spawn(command('codex', 'codex app-server'));
+    const replies = createInterface({ input: editor.stdout });
+    async function call(method, params) {
+      const id = randomUUID();
+      const replied = new Promise((resolve) => replies.on('line', (line) => line.includes(id) && resolve(line)));
+      editor.stdin.write(`${JSON.stringify({ id, method, params })}\n`);
+      return JSON.parse(await replied).result;
+    }
+    await call('initialize', { clientInfo: { name: 'editor', version: '1' } });
+    for (const name of ['a', 'b']) {
+      const { thread } = await call('thread/start', { cwd: box.project });
+      await call('turn/start', { threadId: thread.id, input: [{ type: 'text', text: work(name) }] });
+      await box.marked(name);
+    }
+    return editor;
+  }
+
+  return { playEditor, start, tmux, terminal, shows, type, processesOf, requests: () => mock.requests() };
 }

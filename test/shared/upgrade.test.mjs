@@ -41,13 +41,7 @@ describe('an upgrade from format 1', () => {
 
   const oldRun = (wanted) => until(async () => (await old('status', '--json')).find(wanted), `${wanted}`);
 
-  it('opens its runs and loops whole, with their alerts, timelines and logs', async () => {
-    box.configure({ warnRepeats: 2 });
-    box.append('.allium-loop/goal.trace.jsonl', tick(1, 5), tick(2, 5), tick(1, 3));
-    await old('status');
-    const calls = `for (const id of 'abc') { emit('tool-start', { id, name: 'Read', input: 1 }); emit('tool-end', { id, output: 1 }); }`;
-    const script = `console.log('said'); ${calls} emit('usage', { input: 7 }); emit('nonsense'); tool('sleep', '300'); stay();`;
-    await old('run', '--detach', '--ttl=3s', '--idle-timeout=1s', '--', ...box.fake(script));
+  function delegate() {
     const agent = fakeClaude(box);
     agent.register('busy');
     agent.write(claude.prompt('go'), claude.call('a', 'Agent', {}));
@@ -56,6 +50,17 @@ describe('an upgrade from format 1', () => {
       claude.prompt('help', undefined, { isSidechain: true }),
       claude.answer(undefined, { isSidechain: true }),
     );
+    return agent;
+  }
+
+  it('opens its runs and loops whole, with their alerts, timelines and logs', async () => {
+    box.configure({ warnRepeats: 2 });
+    box.append('.allium-loop/goal.trace.jsonl', tick(1, 5), tick(2, 5), tick(1, 3));
+    await old('status');
+    const calls = `for (const id of 'abc') { emit('tool-start', { id, name: 'Read', input: 1 }); emit('tool-end', { id, output: 1 }); }`;
+    const script = `console.log('said'); ${calls} emit('usage', { input: 7 }); emit('nonsense'); tool('sleep', '300'); stay();`;
+    await old('run', '--detach', '--ttl=3s', '--idle-timeout=1s', '--', ...box.fake(script));
+    const agent = delegate();
     await oldRun((run) => run.subagents[0]?.endedAt);
     signal(agent.pid, 'SIGKILL');
     await until(
@@ -84,14 +89,7 @@ describe('an upgrade from format 1', () => {
     const script = `emit('turn-start'); emit('usage', { input: 5 }); mark('up'); await cue('more'); emit('usage', { input: 2 }); stay();`;
     const id = await old('run', '--detach', '--ttl=1m', '--', ...box.fake(script));
     const pid = await box.marked('up');
-    const agent = fakeClaude(box);
-    agent.register('busy');
-    agent.write(claude.prompt('go'), claude.call('a', 'Agent', {}));
-    agent.writeSubagent(
-      's',
-      claude.prompt('help', undefined, { isSidechain: true }),
-      claude.answer(undefined, { isSidechain: true }),
-    );
+    delegate();
     const watched = await oldRun((run) => run.tokens.output === 100);
     const { controllerPid, deadline } = await oldRun((run) => run.tokens.input === 5);
 
