@@ -9,6 +9,7 @@ import { buildInParts } from './build-in-parts.mjs';
  */
 const PARTS = {
   readers: './src/cli/readers.ts',
+  period: './src/cli/period.ts',
   hosts: './src/harnesses/hosts.ts',
   relay: './src/controller/relay.ts',
   'cross-spawn': 'cross-spawn',

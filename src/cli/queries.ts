@@ -3,13 +3,12 @@ import { formatDuration } from '../core/model/duration';
 import { messageOf, UserError } from '../core/model/errors';
 import { reportSections } from '../core/present/report-sections';
 import { type Run, standingAlerts } from '../core/model/run';
-import { parseSince } from '../core/model/since';
-import { count, formatNumber, quote } from '../core/model/text';
-import { spentTokens, totalTokens } from '../core/model/tokens';
+import { formatNumber, quote } from '../core/model/text';
+import { spentTokens } from '../core/model/tokens';
 import { alertTitle, describeProcess, describeState, describeTimeLeft } from '../core/present/wording';
 import { LOOP_FOLDER } from '../loops/trace-names';
 import type { MonitorClient } from '../protocol/client';
-import { endedIds, readRuns, readSummaries } from '../store/history';
+import { endedIds, readRuns } from '../store/history';
 import { liveIds } from '../store/records';
 import { attempt, statOf } from '../system/files';
 import { line, print, printJson, table, warn } from './output';
@@ -64,7 +63,8 @@ export interface HistoryFlags {
 
 export async function history({ json, limit, since }: HistoryFlags): Promise<number> {
   if (!/^\s*\d+\s*$/.test(limit)) throw new UserError(`--limit: ${quote(limit)} is not a whole number.`);
-  const from = since === undefined ? undefined : parseSince(since, Date.now());
+  const period = since === undefined ? null : await import('./period');
+  const from = period?.parseSince(since ?? '', Date.now());
   // The files are the history. The monitor is needed only to close what has ended since it last looked.
   if (liveIds().length > 0 || statOf(LOOP_FOLDER))
     await withFolder(() => null).catch((error: unknown) => warn([messageOf(error)]));
@@ -86,15 +86,9 @@ export async function history({ json, limit, since }: HistoryFlags): Promise<num
     ];
   };
   const header = ['ID', 'NAME', 'HARNESS', 'ENDED', 'TOOK', 'TOKENS', 'REASON', 'HOW'];
-  const lines = () => [...table([header, ...runs.map(row)]), ...(from === undefined ? [] : [describeTotals(ids)])];
+  const lines = () => [...table([header, ...runs.map(row)]), ...(period ? [period.describeTotals(ids)] : [])];
   await (json ? printJson(runs) : print(runs.length === 0 ? 'No ended runs.' : lines().join('\n')));
   return 0;
-}
-
-function describeTotals(ids: string[]): string {
-  const summaries = readSummaries(ids, false);
-  const took = summaries.reduce((sum, { startedAt, endedAt }) => sum + endedAt - startedAt, 0);
-  return `In all: ${count(summaries.length, 'run')}, ${formatDuration(took)}, ${count(spentTokens(totalTokens(summaries)), 'token')}.`;
 }
 
 function localTime(date: Date): string {

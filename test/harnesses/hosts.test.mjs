@@ -80,7 +80,7 @@ describe('ties', () => {
   it('goes by the folder that a client works in', () => {
     const sessions = ['/b', '/server', '/a'].map((cwd) => session(cwd.slice(1).repeat(2), 1, { cwd }));
     const clients = [client(1, 0, ['run', '--attach', 'URL', '--dir=../b']), client(2, 0, ['attach', 'URL'])];
-    const expected = [process.platform === 'win32' ? undefined : 'likely 1', 'likely 2', undefined];
+    const expected = [process.platform === 'win32' ? undefined : 'likely 1', 'possible 2', undefined];
     assert.deepEqual(tie('opencode', sessions, clients), expected);
   });
 });

@@ -20,8 +20,13 @@ export type FactOf<Table extends FactTable> = {
 }[keyof Table];
 
 export function factSchema<Table extends FactTable>(table: Table): z.ZodMiniType<FactOf<Table>> {
-  const schemas = new Map(Object.entries(table).map(([is, fields]) => [is, z.object(fields)]));
-  const fits = (fact: { is: string }) => schemas.get(fact.is)?.safeParse(fact).success ?? true;
+  // Making them all would cost every command a few milliseconds.
+  const schemas = new Map<string, z.ZodMiniType>();
+  const fits = (fact: { is: string }) => {
+    const fields = lookUp(table, fact.is);
+    if (fields && !schemas.has(fact.is)) schemas.set(fact.is, z.object(fields));
+    return schemas.get(fact.is)?.safeParse(fact).success ?? true;
+  };
   return z.looseObject({ is: z.string() }).check(z.refine(fits)) as unknown as z.ZodMiniType<FactOf<Table>>;
 }
 
