@@ -3,11 +3,13 @@ import assert from 'node:assert/strict';
 import { digest, isSameResult } from '../../src/core/activity/noise.ts';
 import { onlyWaits } from '../../src/core/activity/waiting-calls.ts';
 import { codexRollout } from '../../src/harnesses/codex/rollout.ts';
+import { copilotEvents } from '../../src/harnesses/copilot/events.ts';
 import { observe, repeat } from '../support/observed.mjs';
 import { codex, eventsOf } from '../support/rows.mjs';
 
 describe('a result', () => {
-  const same = ([text, a, b]) => isSameResult(digest(text.replace('§', a)), digest(text.replace('§', b)));
+  const same = ([text, a, b], error = true) =>
+    isSameResult(digest(text.replace('§', a), error), digest(text.replace('§', b), error));
 
   for (const pair of [
     ['(node:§) Warning', 812, 90211],
@@ -45,6 +47,25 @@ describe('a result', () => {
   ]) {
     it(`is new for ${pair[0]}`, () => assert.ok(!same(pair)));
   }
+
+  for (const [text, ...values] of [
+    ['converted IMG_§.jpg', '20240610_103012', '20240611_113012'],
+    ['Applied version §', '20240610103012', '20240611103012'],
+    ['Closed thread #§', 4811, 4818],
+    ['done: /tmp/queue/§.json', 'k3f9a2', 'p81zq0'],
+    ['0x§ in main ()', '0000555555555149', '000055555555514d'],
+  ]) {
+    it(`is new for ${text}, unless it is or reads like an error`, () => {
+      const sameAfter = (head) => same([`${head}\n${text}`, ...values], false);
+      const fine = ['', '0 failed, no errors', '{"error": null}', 'src/errors.ts', 'Process exited with code 0'];
+      const bad = ['TypeError: x', '10 failed', 'Segmentation fault', 'Process exited with code 1'];
+      assert.deepEqual([...fine, ...bad].filter(sameAfter), bad);
+      assert.ok(same([text, ...values], true));
+    });
+  }
+
+  it('is not new for the name of a saved success', () =>
+    assert.ok(same(['saved to /s/tool-results/§.txt', 'b4k2j9x1q', 'bz81mm0pa'], false)));
 });
 
 describe('a pause', () => {
@@ -61,6 +82,9 @@ describe('a pause', () => {
       'make status',
       'npm run build-status',
       'test -e done',
+      `find build -name '*.whl'`,
+      'bk build view 812',
+      `pgrep -l 'node|jest|vitest'`,
     ];
     assert.deepEqual(looks.filter(waits), looks);
   });
@@ -92,6 +116,20 @@ describe('a loop without tools', () => {
     assert.deepEqual(messages(repeat(5, { ...turn('All is well.'), after: '30m' })), []);
     assert.deepEqual(messages(five((n) => turn('Done.', {}, ...call(n)))), []);
     assert.deepEqual(messages(five((n) => turn(`${n} are left.`))), []);
+  });
+
+  it('is not the same call either, after news or on a schedule', () => {
+    assert.match(messages(repeat(5, turn('Done.', {}, ...call(1))))[0], /^same Edit/);
+    assert.deepEqual(messages(repeat(5, turn('Done.', { news: true }, ...call(1)))), []);
+    assert.deepEqual(messages(repeat(5, { ...turn('Done.', {}, ...call(1)), after: '30m' })), []);
+  });
+
+  it("is not an answer to Copilot's notification, or after Codex's web search", () => {
+    const untimed = (format, row) => eventsOf(format, [row]).map(({ type }) => ({ type }));
+    const notified = untimed(copilotEvents, { type: 'system.notification', data: {} });
+    const searched = untimed(codexRollout, codex('response_item', { type: 'web_search_call' }));
+    for (const news of [notified, searched]) assert.deepEqual(messages(repeat(6, turn('Going on.', {}, ...news))), []);
+    assert.equal(observe([turn('Done.'), { events: notified }]).run.state, 'idle');
   });
 
   it('is one compaction after another, unless work lies between', () => {

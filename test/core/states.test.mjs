@@ -51,6 +51,18 @@ describe('the state', () => {
     for (const name of ['webfetch', 'github_search_issues', 'write_stdin']) assert.equal(calling(name), 'tool');
   });
 
+  it('does not need you for a call behind a slow one, or for a script that may await one', () => {
+    const calling = (...calls) => {
+      const starts = calls.map(([name, input], id) => ({ type: 'tool-start', id: `${id}`, name, input }));
+      return stateOf(harness({ asksUnseen: true }), { after: '1s', events: [...PROMPT, ...starts] }, { after: '5s' });
+    };
+    const status = 'await tools.exec_command({cmd: "git status"});';
+    assert.equal(calling(['mcp__docs__search'], ['exec_command']), 'tool');
+    assert.equal(calling(['exec_command'], ['mcp__docs__search']), 'needs-you');
+    assert.equal(calling(['exec', `${status} await tools.mcp__docs__search({})`]), 'tool');
+    assert.equal(calling(['exec', status]), 'needs-you');
+  });
+
   it('seems idle before a first prompt, and not once an unread harness has run a tool', () => {
     const startsUp = [harness({ known: false }), { machine: running(tool(7, 0)) }, { machine: running() }];
     assert.equal(stateOf(...startsUp.map(unread)), 'idle');

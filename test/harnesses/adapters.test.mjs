@@ -3,11 +3,12 @@ import fs from 'node:fs';
 import fc from 'fast-check';
 import { addThread, applyEvent, newActivity } from '../../src/core/activity/activity.ts';
 import { parseSettings } from '../../src/core/model/settings.ts';
+import { claudeTranscript } from '../../src/harnesses/claude/transcript.ts';
 import { FORMATS } from '../../src/harnesses/adapters.ts';
 import { recognise } from '../../src/harnesses/recognise.ts';
 import { checkFile } from '../../src/cli/replay.ts';
 import { forAll } from '../support/property.mjs';
-import { claude, lines } from '../support/rows.mjs';
+import { claude, eventsOf, lines } from '../support/rows.mjs';
 import { useSandbox } from '../support/sandbox.mjs';
 
 const { settings } = parseSettings({});
@@ -60,14 +61,16 @@ describe('adapters', () => {
     assert.equal(check([claude.prompt('go', T), claude.call('q', 'AskUserQuestion', {}, T)]).state, 'needs-you');
   });
 
-  it("takes a task's notification for no person's prompt", () => {
+  it("takes a task's notification for news, and for no person's prompt", () => {
     const round = (index, prompt) => [
       claude.prompt(prompt, T),
       claude.call(`${index}`, 'Bash', { command: 'make' }, T),
       claude.result(`${index}`, 'error', T),
     ];
     const rounds = (prompt) => [0, 1, 2, 3, 4].flatMap((index) => round(index, prompt));
-    assert.deepEqual([kinds(check(rounds('again'))), kinds(check(rounds('<task-notification>')))], [[], ['looping']]);
+    assert.deepEqual([kinds(check(rounds('again'))), kinds(check(rounds('<task-notification>')))], [[], []]);
+    const [{ human, news }] = eventsOf(claudeTranscript, [claude.prompt('<task-notification>', T)]);
+    assert.deepEqual({ human, news }, { human: false, news: true });
   });
 
   it("raises nothing for a gap that ends in a person's prompt, and clears one that ends in an answer", () => {

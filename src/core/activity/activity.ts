@@ -77,6 +77,8 @@ export interface Activity extends Paused {
   lastAnswer: number;
   /** What ended a main thread's turn, if the model has not answered since. */
   failure: Failure | null;
+  /** While there is a failure, when a second turn failed with no answer since the first, or Infinity. */
+  failedAgainAt: number;
   /** Since the last progress. */
   retries: number;
   longestBackoff: number;
@@ -88,7 +90,7 @@ export interface Activity extends Paused {
 export type SpanSink = (span: Span) => void;
 
 const MAX_OPEN_TOOLS = 1000;
-/** A turn that begins this long after the last is on a schedule, and may well have the same answer. */
+/** A turn that begins this long after the last is on a schedule, and may well have the same calls and answer. */
 const SCHEDULED_AFTER = 5 * MINUTE;
 const MAX_LINGERING = 100;
 /** Past this many pairs of session and model, a new model's usage is kept without its name. */
@@ -109,6 +111,7 @@ export function newActivity(startedAt: number, usage: Usage[] = []): Activity {
     lastExitTells: -Infinity,
     lastAnswer: -Infinity,
     failure: null,
+    failedAgainAt: Infinity,
     retries: 0,
     longestBackoff: 0,
     usage: new Map(usage.map((line) => [usageKey(line.session, line.model), line])),
@@ -146,9 +149,7 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
       // A prompt's row can be written after those of the request and tools that it led to.
       if (!thread.turn || thread.turn.since <= at) endTurn(activity, thread, at, onSpan);
       thread.turn = { since: at, human: event.human && thread.subagent === null };
-      if (event.human) thread.repeats = newRepeats();
-      if (event.human || event.news || at - (thread.lastTurn?.until ?? at) >= SCHEDULED_AFTER)
-        forgetEchoes(thread.echoes);
+      if (event.human || event.news || at - (thread.lastTurn?.until ?? at) >= SCHEDULED_AFTER) restartCounts(thread);
       break;
     case 'turn-resume':
       if (!thread.turn && activity.failure?.at === thread.lastTurn?.until) activity.failure = null;
@@ -158,12 +159,18 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
       endTurn(activity, thread, at, onSpan);
       break;
     case 'failure':
+      if (thread.subagent === null) {
+        // One failure can be written twice, and only the first row finds the turn open.
+        if (!activity.failure) activity.failedAgainAt = Infinity;
+        else if (thread.turn && at > activity.failure.at) activity.failedAgainAt = Math.min(at, activity.failedAgainAt);
+        noteFailure(activity, event);
+      }
       endTurn(activity, thread, at, onSpan);
-      if (thread.subagent === null) noteFailure(activity, event);
       break;
+    case 'news':
+      return restartCounts(thread);
     case 'steered':
-      thread.repeats = newRepeats();
-      forgetEchoes(thread.echoes);
+      restartCounts(thread);
       if (thread.subagent === null) activity.attendedUntil = Math.max(at, activity.attendedUntil);
       return;
     case 'compaction':
@@ -229,6 +236,11 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
   if (thread.subagent !== null) activity.lastSubagentProgress = Math.max(at, activity.lastSubagentProgress);
   endRetry(thread, at, onSpan);
   endWait(activity, thread, at, onSpan);
+}
+
+function restartCounts(thread: Thread): void {
+  thread.repeats = newRepeats();
+  forgetEchoes(thread.echoes);
 }
 
 export function noteProgress(activity: Activity, at: number): void {

@@ -16,8 +16,6 @@ const VOLATILE_IN_INPUT = new RegExp(String.raw`${TIMESTAMP}|\btimeout[ =]\d+[sm
 
 const TIMES = [
   TIMESTAMP,
-  // As a file's name has it.
-  String.raw`(?<![\da-f])20\d\d[-_.]?[01]\d[-_.]?[0-3]\d[T_-]?[0-2]\d[-_.]?[0-5]\d(?:[-_.]?\d{2,9}){0,2}(?![\da-f])`,
   String.raw`\b\d\d?:\d\d:\d\d(?:[.,]\d+)?`,
   String.raw`\b1\d{9}(?:\d{3}|\.\d+)?\b`,
   String.raw`\b(?:\d+m ?)?\d+(?:\.\d+)? ?(?:[mn\xb5]?s|secs?|(?:milli)?seconds?)\b`,
@@ -30,7 +28,6 @@ const IDS = [
 /** A number is taken for a process's or a thread's only where the text says so, or where runtimes and loggers put one. */
 const PIDS = [
   String.raw`(?<![a-z])(?:p?pid|tid|lwp|goroutine)["':=#_ -]{0,3}\d+`,
-  String.raw`\b(?:process|thread)(?: id)?(?: '[^'\n]{1,80}')?[:=#( ]{1,3}\d{3,7}\b(?! [a-z]+s\b)`,
   String.raw`\((?:node|deno|bun|electron):\d+\)|\([\w-]{1,40}:\d+\): |==\d+==`,
   String.raw`(?<=[a-z])\[\d{3,7}(?::\d+)?\](?=: | [a-z]{2})`,
   String.raw`\b\d{2,7} +(?=Segmentation fault|Aborted|Killed|Terminated|Bus error|Illegal instruction|Abort trap)`,
@@ -40,13 +37,27 @@ const ADDRESSES = [
   String.raw`\b0x[0-9a-f]{9,16}\b`,
   String.raw`\b(?:at|address|addr|pc|sp|bp)[ =:]{1,2}0x[0-9a-f]{6,8}\b`,
 ];
-const VOLATILE_IN_OUTPUT = new RegExp([...TIMES, ...IDS, ...PIDS, ...ADDRESSES].join('|'), 'gi');
+const TIME_IN_NAME = String.raw`(?<![\da-f])20\d\d[-_.]?[01]\d[-_.]?[0-3]\d[T_-]?[0-2]\d[-_.]?[0-5]\d(?:[-_.]?\d{2,9}){0,2}(?![\da-f])`;
+const NUMBERED_PROCESS = String.raw`\b(?:process|thread)(?: id)?(?: '[^'\n]{1,80}')?[:=#( ]{1,3}\d{3,7}\b(?! [a-z]+s\b)`;
+const VOLATILE = [...TIMES, ...IDS, ...PIDS];
+const VOLATILE_IN_OUTPUT = new RegExp(VOLATILE.join('|'), 'gi');
+/** In a success, these may name the very thing that was done: a photo, a migration, a forum's thread, a debugger's step. */
+const VOLATILE_IN_ERROR = new RegExp([TIME_IN_NAME, NUMBERED_PROCESS, ...VOLATILE, ...ADDRESSES].join('|'), 'gi');
+/** Not every harness marks an error, and a pipe hides an exit code. "0 failed" and `"error": null` are no errors. */
+const READS_AS_ERROR = new RegExp(
+  String.raw`(?:errors?|exception|\b(?:err!|fail(?:s|ed|ing|ures?)?|fatal|panic(?:ked)?|traceback|segmentation fault|aborted|refused|denied))` +
+    String.raw`(?<!\b(?:0|no|without) \w{1,10})(?![\w/-]|\.\w|["'\0:= ]{1,4}(?:0\b|null|none|false|undefined|\[\]|""))|` +
+    String.raw`\bexit(?:ed with)?[ _]?(?:code|status)["\0:= ]{1,3}-?[1-9]`,
+  'i',
+);
 /** The JVM's name for an object: its class, and a stand-in for its address. */
 const OBJECT_IDENTITY = /(?<=[.$][A-Z]\w{0,80};?)@[0-9a-f]{5,8}\b/g;
 
 /** What follows a folder for temporary files, logs or saved output, or begins with a temporary name. */
 const SCRATCH_PATH =
   /(?<=[/\\])(?:(?:[._]?(?:te?mp|logs?)|var[/\\]folders|tool-(?:results|outputs?))[/\\]|\.?te?mp(?![a-z]*(?:late|or)))[\w.+/\\-]+/gi;
+/** What follows the folder in which a harness saves a large result. */
+const SAVED_OUTPUT = /(?<=[/\\])tool-(?:results|outputs?)[/\\][\w.+/\\-]+/gi;
 const NAME = /[^/\\.]+/g;
 const MOST_NAMES = 500;
 
@@ -58,14 +69,18 @@ export function inputKey(input: unknown): string {
   return text.includes('timeout') || /:\d\d/.test(text) ? text.replace(VOLATILE_IN_INPUT, '') : text;
 }
 
-export function digest(output: unknown): Digest {
+export function digest(output: unknown, error = false): Digest {
   const names: string[] = [];
   const setAside = (name: string) => (names.length < MOST_NAMES && names.push(name) ? '*' : name);
-  const text = flatten(output, (key) => INCIDENTAL_KEY.test(key) || VOLATILE_KEY.test(key), 0)
-    .replace(VOLATILE_IN_OUTPUT, '')
-    .replace(OBJECT_IDENTITY, '')
-    .replace(SCRATCH_PATH, (path) => path.replace(NAME, setAside));
-  return { hash: hash(text), names };
+  const text = flatten(output, (key) => INCIDENTAL_KEY.test(key) || VOLATILE_KEY.test(key), 0);
+  const failed = error || READS_AS_ERROR.test(text);
+  const steady = failed
+    ? text.replace(VOLATILE_IN_ERROR, '').replace(OBJECT_IDENTITY, '')
+    : text.replace(VOLATILE_IN_OUTPUT, '');
+  return {
+    hash: hash(steady.replace(failed ? SCRATCH_PATH : SAVED_OUTPUT, (path) => path.replace(NAME, setAside))),
+    names,
+  };
 }
 
 export function isSameResult(a: Digest, b: Digest): boolean {

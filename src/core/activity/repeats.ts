@@ -80,7 +80,7 @@ export function findCycle({ latest, streaks }: Repeats, times: number): Cycle | 
 }
 
 function digestOf(call: Call): Digest {
-  call.digest ??= digest(call.output);
+  call.digest ??= digest(call.output, call.error);
   call.output = undefined;
   return call.digest;
 }

@@ -8,6 +8,7 @@ export function shiftTimes(activity: Activity, by: number): void {
   shift(activity, 'startedAt', 'lastLife', 'lastProgress', 'lastSubagentProgress', 'lastUsage', 'lastToolEnd');
   shift(activity, 'attendedUntil', 'lastTurnEnd', 'lastExitTells', 'lastAnswer');
   shift(activity.failure, 'at');
+  shift(activity, 'failedAgainAt');
   for (const pause of activity.pauses) shift(pause, 'from', 'to');
   for (const call of activity.lingering) shift(call, 'since', 'until');
   for (const thread of activity.threads) {

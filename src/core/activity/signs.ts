@@ -38,7 +38,7 @@ export interface Signs {
   children: number;
   /** The harness's own share of a core. */
   cpuPercent: number;
-  /** The bytes that the harness's own processes hold. */
+  /** The bytes that the largest harness's own processes hold. */
   memory: number;
   stopped: { name: string; pid: number; since: number; byUser: boolean } | null;
   stream: StreamSigns | null;
@@ -100,12 +100,11 @@ export function findWait(activity: Activity, signs: Signs, now: number): Waiting
   for (const { needsYou } of activity.threads) {
     if (needsYou) return { on: 'you', ...needsYou };
   }
-  const call = signs.asksUnseen
-    ? awaitedCalls(activity).find(({ name, input }) => isNeverSlowAlone(name, input))
-    : undefined;
-  // A call can be queued behind the one before it.
-  const since = Math.max(call?.since ?? now, signs.calledSeenAt, activity.lastToolEnd);
-  if (!call || now - since < PROMPT_SUSPECTED_AFTER) return null;
+  const call = signs.asksUnseen ? awaitedCalls(activity)[0] : undefined;
+  // A call can be queued behind the one before it, so only the oldest tells, and only since the last one ended.
+  if (!call || !isNeverSlowAlone(call.name, call.input)) return null;
+  const since = Math.max(call.since, signs.calledSeenAt, activity.lastToolEnd);
+  if (now - since < PROMPT_SUSPECTED_AFTER) return null;
   return { on: 'approval', tool: call.name, since };
 }
 

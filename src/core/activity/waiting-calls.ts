@@ -8,11 +8,16 @@ const LOOK = /^(echo|printf|true|date|cd|cat|tail|head|ls|grep|wc|jq|test|curl|p
 const SLEEP = /^(?:sleep|start-sleep(?: -s\w*)?) +([\d.]*)([mh]?)/i;
 /** A command that begins with a pause this long is a poll, unless it goes on to test or build. */
 const POLLING_PAUSE_SECONDS = 5;
+const QUOTED = /\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs;
+/** Programs for which `test` or `build` is a verb. For any other it may be a folder, or a job to ask about. */
+const RUNNERS =
+  'npm|pnpm|yarn|bun|deno|node|nx|turbo|cargo|go|zig|swift|dotnet|mvnw?|gradlew?|sbt|lein|mix|rake|rails|composer|' +
+  'dart|flutter|stack|cabal|dune|hatch|pdm|make|just|task|cmake|meson|ninja|bazel';
 /** Its result depends on the files, which waiting does not change. */
 const TEST_OR_BUILD = new RegExp(
   String.raw`^(?:\w+=\S* +|timeout \S+ +|(?:npx|bunx|python3? -m|(?:uv|poetry|bundle|pnpm) (?:run|exec)) +)*(?:\S*/)?(?:` +
     String.raw`pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|tsc|eslint|mypy|ruff|(?:run[_-]?)?tests?\.\w+|make(?= *$| +[-\d>])|` +
-    String.raw`(?!gh |echo |cat |ls |cd |grep |pgrep |tail |head )[\w.-]+ +(?:run +|--)?(?:test(?::\S+)?|build|lint|typecheck|clippy)|(?:cargo|make) check)(?:\s|$)`,
+    String.raw`(?:${RUNNERS}) +(?:run +|--)?(?:test(?::\S+)?|build|lint|typecheck|clippy)|(?:cargo|make) check)(?:\s|$)`,
 );
 
 /** The command line of a shell tool's input. */
@@ -27,19 +32,22 @@ export function commandOf(input: unknown): string | undefined {
 
 const RUNS_OR_IS_QUICK =
   /^(bash|(local_)?shell|\w+_command|(apply_)?patch|(multi)?edit|(write|read)(_file)?|replace|glob|grep|list|ls|find)$/i;
-const SCRIPT_RUNS_OR_EDITS = /\b(exec_command|apply_patch)\(/;
+const SCRIPT_TOOL = /\btools\s*(?:\.\s*(\w+)|\[)/g;
 
 /** Whether a call would soon have a process or be over, unless it were held for approval. A web fetch or an MCP call would not. */
 export function isNeverSlowAlone(name: string, input: unknown): boolean {
-  return (
-    RUNS_OR_IS_QUICK.test(name) || (name === 'exec' && typeof input === 'string' && SCRIPT_RUNS_OR_EDITS.test(input))
-  );
+  if (name !== 'exec' || typeof input !== 'string') return RUNS_OR_IS_QUICK.test(name);
+  const used = [...input.matchAll(SCRIPT_TOOL)];
+  return used.length > 0 && used.every(([, tool = '']) => RUNS_OR_IS_QUICK.test(tool));
 }
 
 export function onlyWaits(name: string, command: string | undefined): boolean {
   if (WAITING_TOOL.test(name)) return true;
   if (command === undefined || !/sleep|wait|jobs|kill|ps |tail|gh |kubectl/i.test(command)) return false;
-  const steps = command.split(/[;|\n]|&&/).map((step) => step.trim().replace(/^(do|then|until|while) +/, ''));
+  const steps = command
+    .replace(QUOTED, '""')
+    .split(/[;|\n]|&&/)
+    .map((step) => step.trim().replace(/^(do|then|until|while) +/, ''));
   const pauses = steps.map((step) => SLEEP.exec(step));
   const isLong = (pause: RegExpExecArray | null | undefined) =>
     !!pause && (!!pause[2] || Number(pause[1]) >= POLLING_PAUSE_SECONDS);

@@ -93,13 +93,14 @@ export function takeReset(
 }
 
 /** Says which limits cannot be measured just now. */
-export function findUnmeasured({ limits }: RunRecord, { transcript, beats }: Signs): Note[] {
+export function findUnmeasured({ limits }: RunRecord, signs: Signs): Note[] {
+  const { transcript, beats } = signs;
   const measurable = ['idleTimeout', 'maxTurnDuration', ...(beats ? ['exitAfterInactivity', 'maxTokens'] : [])];
   const silent = transcript === 'silent';
   const unmeasured: string[] = judgedLimits(limits).filter(
     (name) => name !== 'stopOn' && (silent ? !measurable.includes(name) : transcript === 'unreadable'),
   );
-  const unraisable = findUnraisable(limits, { transcript, beats });
+  const unraisable = findUnraisable(limits, signs);
   if (unraisable.length > 0) unmeasured.push(describeLimit('stopOn', unraisable));
   return unmeasured.length > 0 ? [{ is: 'unmeasured', limits: unmeasured, silent }] : [];
 }

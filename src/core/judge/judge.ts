@@ -72,7 +72,9 @@ export function judge(dossier: Dossier, observation: Observation, settings: Sett
   const enforced = machine && enforce(dossier, record, machine, now);
   for (const span of enforced?.spans ?? []) add(span);
   raiseAlerts(dossier, { ...observation, record }, settings, enforced?.findings ?? []);
-  const stops = machine?.connected ? stopOnAlerts(dossier.alerts, record, dossier.signs, now.wall) : [];
+  const stops = machine?.connected
+    ? stopOnAlerts(dossier.alerts, record, dossier.activity, dossier.signs, now.wall)
+    : [];
   return {
     ...judgement,
     orders: [...(enforced?.orders ?? []), ...stops],

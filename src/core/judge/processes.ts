@@ -113,8 +113,12 @@ export function trackProcesses(track: ProcessTrack, subject: Subject): void {
   track.harnessPids =
     machine.harnesses.length > 0 ? [...harness] : members.filter((each) => !toolSet.has(each)).map(({ pid }) => pid);
 
-  const own = members.filter(({ pid }) => track.harnessPids.includes(pid));
-  track.harnessRssBytes = own.reduce((sum, { rssBytes }) => sum + rssBytes, 0);
+  const heldBy = (pids: number[]) =>
+    members.reduce((sum, { pid, rssBytes }) => (pids.includes(pid) ? sum + rssBytes : sum), 0);
+  track.harnessRssBytes =
+    machine.harnesses.length > 0
+      ? Math.max(...machine.harnesses.map(({ pids }) => heldBy(pids)))
+      : heldBy(track.harnessPids);
 
   const active = count(track, members, new Set(silent ? members : awaited), now);
   if (active.size > 0) activity.lastLife = Math.max(activity.lastLife, now.wall);

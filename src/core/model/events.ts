@@ -30,6 +30,8 @@ export type Event = {
     | { type: 'compaction' }
     // A person has spoken, in a turn that the harness may have prompted.
     | { type: 'steered' }
+    // The model has been told something new, by no person and by no call that has a result on record.
+    | { type: 'news' }
     // The turn that seemed to have ended goes on.
     | { type: 'turn-resume' }
     // A call that was waiting for approval has begun.

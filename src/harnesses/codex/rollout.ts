@@ -130,7 +130,10 @@ class RolloutReader implements RowReader {
         emit({ type: 'turn-end', at });
         return 'read';
       case 'reasoning':
+        emit({ type: 'progress', at });
+        return 'read';
       case 'web_search_call':
+        emit({ type: 'news', at });
         emit({ type: 'progress', at });
         return 'read';
       case 'function_call':

@@ -80,6 +80,9 @@ class EventsReader implements RowReader {
         return 'ignored';
       case 'user.message':
         return readWith(promptSchema, data, (prompt) => this.prompt(prompt, place));
+      case 'system.notification':
+        emit({ type: 'news', at });
+        return 'read';
       case 'assistant.turn_start':
         this.calling.delete(thread);
         emit({ type: 'request-start', at });
