@@ -11,6 +11,7 @@ import { helperEnvironment } from '../system/environment';
 import { statOf } from '../system/files';
 import { withoutMarker } from '../system/markers';
 import { handCode, thisScript } from '../system/own-code';
+import { MONITOR_COMMAND } from '../system/own-name';
 import type { Environment } from '../system/process-reader';
 
 /** How to run the CLI. */
@@ -33,6 +34,8 @@ type Stream = number | 'ignore' | 'ipc';
 
 /** A helper does a little work now and then. Optimising it, or giving it room for much garbage, costs more than it saves. */
 const NODE_FLAGS = ['--no-opt', '--max-semi-space-size=2'];
+/** The monitor runs much code once a second, too seldom for V8 to compile it unasked, and keeps little of what it makes. */
+const MONITOR_FLAGS = ['--always-sparkplug', '--heap-growing-percent=50'];
 
 /** The CLI that this process is. Linux can run our Node again after an upgrade has deleted it. */
 export function thisProgram(): Program {
@@ -48,7 +51,8 @@ export function startHelper(
 ): ChildProcess {
   const streams: Stream[] = ['ignore', output ?? 'ignore', output ?? 'ignore', talks ? 'ipc' : 'ignore'];
   const code = handCode(streams.length);
-  const command = [node, ...NODE_FLAGS, ...(code?.flags ?? []), script, ...args];
+  const flags = [...NODE_FLAGS, ...(args[0] === MONITOR_COMMAND ? MONITOR_FLAGS : [])];
+  const command = [node, ...flags, ...(code?.flags ?? []), script, ...args];
   const added = { ...env, ...code?.env, ELECTRON_RUN_AS_NODE: '1' };
   return startApart(command, [...streams, ...(code?.descriptors ?? [])], added);
 }

@@ -68,10 +68,11 @@ export function findMembers(table: ProcessTable, scope: Scope): Member[] {
     members.set(info.pid, { ...info, shared: false, inHost: held.has(info.pid), delegated: false, controls: false });
     for (const child of table.childrenOf(info)) pending.push(child);
   }
+  const below = [...members.values()].filter((member) => !isSame(member, scope.top));
+  if (below.length === 0 && !scope.hosted?.length) return [...members.values()];
   const wasShared = new Set(
     [...scope.known.filter((known) => known.shared), ...spared].map(({ pid, start }) => `${pid}:${start}`),
   );
-  const below = [...members.values()].filter((member) => !isSame(member, scope.top));
   // A session's tools have their server's markers and variables.
   const servers = below.filter(
     (member) =>

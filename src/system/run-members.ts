@@ -32,7 +32,7 @@ export function findRunMembers(
   const isInside = ({ id, parent, controller, top, born }: RunRecord) =>
     !inside.has(id) && (inside.has(parent ?? '') || holds(controller) || (born >= record.born && holds(top)));
   // Outermost first, so that the last word on a process is that of the run that it is nearest to.
-  const candidates = [...others].sort((a, b) => a.born - b.born);
+  const candidates = others.some(isInside) ? [...others].sort((a, b) => a.born - b.born) : [];
   const controllers: (Identity | null)[] = [];
   for (let inner = candidates.find(isInside); inner; inner = candidates.find(isInside)) {
     inside.add(inner.id);

@@ -1,6 +1,6 @@
 // Claude Code: a registry file for each process names the session, whose transcript and subagents lie beside each other.
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import * as z from 'zod/mini';
 import type { Event } from '../../core/model/events';
 import { attempt, listFolder, readJson, stampOf, statOf } from '../../system/files';
@@ -28,6 +28,7 @@ export function rootOf({ env, home }: Pick<HarnessProcess, 'env' | 'home'>): str
 
 function createLocator(process: HarnessProcess): Locator {
   const root = rootOf(process);
+  const registries = join(root, 'sessions');
   let stamp = '';
   let registry: Registry | undefined;
   let found: { session: string; stem: string } | undefined;
@@ -48,7 +49,7 @@ function createLocator(process: HarnessProcess): Locator {
 
   return (now, last) => {
     if (last) searchedAt = -Infinity;
-    const paths = process.chain.map(({ pid }) => join(root, 'sessions', `${pid}.json`));
+    const paths = process.chain.map(({ pid }) => `${registries}${sep}${pid}.json`);
     const latest = paths.map(stampOf).join();
     if (latest !== stamp) {
       // It is removed at exit and can be caught half written. Either way, what it last said stands.
@@ -92,7 +93,7 @@ function statusOf({ status, waitingFor, statusUpdatedAt, writtenAt }: Registry, 
 }
 
 function subagentsOf(stem: string): LocatedSession['transcripts'] {
-  const folder = join(stem, 'subagents');
+  const folder = `${stem}${sep}subagents`;
   const names = statOf(folder) && attempt(() => readdirSync(folder, { recursive: true, encoding: 'utf8' }));
   return (names ?? []).flatMap((name) => {
     const subagent = /agent-([\w-]+)\.jsonl$/.exec(name)?.[1];

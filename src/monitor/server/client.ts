@@ -11,6 +11,7 @@ export class Client {
   focused = false;
   focusedAt = 0;
   private sent = '';
+  private missed = false;
   private sending = false;
 
   constructor(
@@ -24,6 +25,7 @@ export class Client {
 
   /** Sends a snapshot if it differs from the last, and the last has been taken. A slow window gets fewer, never a queue. */
   push(build: () => Snapshot): void {
+    this.missed = this.sending;
     if (!this.window || this.sending) return;
     const snapshot = build();
     const text = JSON.stringify(snapshot);
@@ -32,7 +34,7 @@ export class Client {
     this.sending = true;
     const taken = () => {
       this.sending = false;
-      this.onIdle();
+      if (this.missed) this.onIdle();
     };
     this.connection.request('snapshot', snapshot).then(taken, taken);
   }
