@@ -56,9 +56,9 @@ export class FollowedHarness extends Follower {
     if (chain.length === 0) this.goneAt ??= now;
     else {
       process.chain = chain;
-      // A fork of it that has yet to exec looks like another harness. A tool has a sid of its own.
-      const isOwn = ({ info }: Candidate) =>
-        chain.some(({ pid }) => pid === info.pid || (pid === info.ppid && !info.leader));
+      // A fork of it that has yet to exec looks like another harness. A tool has a sid of its own, as has its private server.
+      const isOwn = ({ info, role }: Candidate) =>
+        chain.some(({ pid }) => pid === info.pid || (pid === info.ppid && (!info.leader || role === 'privateServer')));
       const rival = !!descriptor.matchedByFolder && discovery.hasRival(descriptor, process.cwd, isOwn);
       if (rival || process.rivalSeenAt === Infinity) process.rivalSeenAt = rival ? Infinity : now;
     }
