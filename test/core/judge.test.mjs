@@ -115,6 +115,18 @@ describe('judging limits', () => {
     assert.deepEqual(orders, [{ kind: 'stop-tool', processes: [{ pid: 200, start: '200' }], at: 70_000 }]);
   });
 
+  it('never takes for overdue a command that was asked to run in the background', () => {
+    const { orders } = observe(
+      [
+        { after: '10s', events: [...PROMPT, CALL], machine: { processes: [THE_TOP, tool(200, 10_020)] } },
+        { after: '1s', events: [{ ...RESULT, runsOn: true, meant: true }] },
+        { after: '5m' },
+      ],
+      { limits: { toolTimeout: '1m' } },
+    );
+    assert.deepEqual(orders, []);
+  });
+
   it("stops a command that has outlived its call, and not the next call's", () => {
     const { orders } = observe(
       [

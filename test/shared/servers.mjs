@@ -13,13 +13,10 @@ import { startMock } from './real.mjs';
 export const waitFor = (name) => `echo $$ >${name}.mark; until [ -e ${name}.cue ]; do sleep 0.2; done`;
 export const work = (name) => `go <<tool:${waitFor(name)}|tool:echo $$ >${name}-on.mark|text>>`;
 
-export function useServers(box) {
-  let mock;
-
-  beforeEach(async () => {
+export function keepSocketsIn(box) {
+  beforeEach(() => {
     assert.equal(process.env.ISOLATED, '1', 'run these under tools/isolated');
     Object.assign(box.env, { TMUX_TMPDIR: box.home, XDG_RUNTIME_DIR: box.home, TMPDIR: box.home, SHELL: '/bin/bash' });
-    mock = await startMock(box, ['text']);
   });
 
   // real-harness binds these to a folder in the sandbox, which the next test does not have.
@@ -27,6 +24,12 @@ export function useServers(box) {
     if (process.env.ISOLATED !== '1') return;
     for (const name of ['codex', 'cc']) spawnSync('umount', ['-l', `/tmp/${name}-daemon-${process.getuid()}`]);
   });
+}
+
+export function useServers(box) {
+  let mock;
+  keepSocketsIn(box);
+  beforeEach(async () => (mock = await startMock(box, ['text'])));
 
   /** `line` replaces the harness's usual command line. */
   const command = (harness, line) => [...mock.command(harness), ...(line ? ['sh', '-c', `exec ${line}`, 'sh'] : [])];

@@ -26,6 +26,8 @@ export interface Lingering {
   until: number;
   /** Another call was open beside it. */
   overlapped: boolean;
+  /** It asked for the background, so it is never overdue. */
+  meant: boolean;
 }
 
 interface Turn {
@@ -199,7 +201,7 @@ export function applyEvent(activity: Activity, thread: Thread, event: Event, onS
     case 'tool-end': {
       const call = thread.tools.get(event.id);
       if (call) noteCall(thread.repeats, call, event, at);
-      if (call && event.runsOn) noteLingering(activity, call, at);
+      if (call && event.runsOn) noteLingering(activity, call, at, event.meant ?? false);
       endTool(activity, thread, event.id, at, event.error, onSpan);
       break;
     }
@@ -330,11 +332,17 @@ export function overlapsLast({ lastToolEnd }: Activity, { since }: ToolCall): bo
   return lastToolEnd > since + 100;
 }
 
-function noteLingering(activity: Activity, call: ToolCall, until: number): void {
+function noteLingering(activity: Activity, call: ToolCall, until: number, meant: boolean): void {
   const others = [...activity.threads].some(({ tools }) =>
     [...tools.values()].some((each) => each !== call && !each.delegates),
   );
-  const lingering = { name: call.name, since: call.since, until, overlapped: others || overlapsLast(activity, call) };
+  const lingering = {
+    name: call.name,
+    since: call.since,
+    until,
+    overlapped: others || overlapsLast(activity, call),
+    meant,
+  };
   if (activity.lingering.push(lingering) > MAX_LINGERING) activity.lingering.shift();
 }
 

@@ -123,7 +123,7 @@ function tool({ activity, limits, now }: LimitCase): Ruling | null {
 
 function lingeringTools({ activity, limits: { toolTimeout }, now }: LimitCase): Ruling[] {
   const overdue = activity.lingering.filter(
-    ({ since }) => toolTimeout && activeTime(activity, since, now) >= toolTimeout,
+    ({ since, meant }) => !meant && toolTimeout && activeTime(activity, since, now) >= toolTimeout,
   );
   return overdue.map((call) => ({ action: call.overlapped ? 'overlap' : 'stop-tool', call }));
 }

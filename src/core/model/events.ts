@@ -17,8 +17,8 @@ export type Event = {
     | { type: 'request-end' | 'progress' | 'heartbeat' }
     // A call `delegates` if it runs a subagent, and `waits` if it only asks how other work is going.
     | { type: 'tool-start'; id: string; name: string; input: unknown; delegates?: boolean; waits?: boolean }
-    // It `runsOn` if its command runs on.
-    | { type: 'tool-end'; id: string; output: unknown; error: boolean; runsOn?: boolean }
+    // It `runsOn` if its command runs on, which is `meant` if the call asked for the background.
+    | { type: 'tool-end'; id: string; output: unknown; error: boolean; runsOn?: boolean; meant?: boolean }
     | { type: 'usage'; id?: string; model?: string | null; tokens: Tokens }
     | { type: 'retry'; inMs: number }
     | { type: 'needs-you'; reason: string }

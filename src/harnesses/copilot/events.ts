@@ -15,6 +15,7 @@ const rowSchema = z.object({ type: z.string(), timestamp: text, agentId: text, d
 const promptSchema = z.object({ source: text, isAutopilotContinuation: flag });
 const replySchema = z.extend(messageSchema, { content: anything, toolRequests: z.nullish(z.array(z.unknown())) });
 const callSchema = z.object({ toolCallId: z.string(), toolName: z.string(), arguments: anything });
+const backgroundSchema = z.object({ mode: z.literal('async') });
 const resultSchema = z.object({
   toolCallId: z.string(),
   success: flag,
@@ -61,6 +62,7 @@ class EventsReader implements RowReader {
   private readonly subagents = new Map<string, string | null>();
   /** The threads whose latest request called a tool, so that another will follow. */
   private readonly calling = new Set<string>();
+  private readonly backgroundCalls = new Set<string>();
   /** What the user has yet to answer, by the id of the call or of the request for permission. */
   private readonly questions = new Map<string, { thread: string; reason: string; call: string }>();
 
@@ -162,6 +164,7 @@ class EventsReader implements RowReader {
     const { at, thread, emit } = place;
     const reason = QUESTIONS.get(name);
     if (reason) this.questions.set(id, { thread, reason, call: id });
+    if (name === 'bash' && backgroundSchema.safeParse(input).success) this.backgroundCalls.add(id);
     const waits = copilot.waitingTools?.test(name);
     emit({ type: 'tool-start', id, name, input, delegates: name === 'task' || name === 'read_agent', waits, at });
     this.ask(place);
@@ -173,7 +176,9 @@ class EventsReader implements RowReader {
     const output = typeof content === 'string' ? content.replace(SHELL_ID, '') : content;
     for (const [key, { call }] of this.questions) if (call === id) this.questions.delete(key);
     for (const [subagent, call] of this.subagents) if (call === id) this.subagents.set(subagent, null);
-    place.emit({ type: 'tool-end', id, output, error: success === false || !!shellExecution?.exitCode, at: place.at });
+    const meant = this.backgroundCalls.delete(id);
+    const error = success === false || !!shellExecution?.exitCode;
+    place.emit({ type: 'tool-end', id, output, error, runsOn: meant, meant, at: place.at });
     this.ask(place);
   }
 

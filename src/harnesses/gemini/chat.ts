@@ -26,6 +26,7 @@ const messageSchema = z.object({
   tokens: z.nullish(z.object({ input: count, output: count, cached: count, thoughts: count, tool: count })),
   toolCalls: z.nullish(z.array(callSchema)),
 });
+const backgroundSchema = z.object({ is_background: z.literal(true) });
 const responsesSchema = z.array(z.object({ functionResponse: z.object({ response: anything }) }));
 
 /** A mistyped command and a broken extension leave `error` rows too. */
@@ -120,7 +121,16 @@ class ChatReader implements RowReader {
     this.open = Math.max(0, this.open - 1);
     this.lastAt = Math.max(timeOf(timestamp, at), this.lastAt);
     const output = responsesSchema.safeParse(result).data ?? result;
-    emit({ type: 'tool-end', id, output, error: status !== 'success', at: timeOf(timestamp, at) });
+    const meant = name === 'run_shell_command' && backgroundSchema.safeParse(args).success;
+    emit({
+      type: 'tool-end',
+      id,
+      output,
+      error: status !== 'success',
+      runsOn: meant,
+      meant,
+      at: timeOf(timestamp, at),
+    });
   }
 }
 
