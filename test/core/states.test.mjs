@@ -51,6 +51,17 @@ describe('the state', () => {
     for (const name of ['webfetch', 'github_search_issues', 'write_stdin']) assert.equal(calling(name), 'tool');
   });
 
+  it('does not need you for a first call whose row was written well after its process began', () => {
+    const calling = (born) =>
+      stateOf(
+        harness({ asksUnseen: true }),
+        { after: '30s', events: [...PROMPT, { type: 'tool-start', id: 'a', name: 'Bash' }] },
+        { machine: running(tool(7, born)) },
+        { after: '5s' },
+      );
+    assert.deepEqual([calling(28_000), calling(1000)], ['tool', 'needs-you']);
+  });
+
   it('does not need you for a call behind a slow one, or for a script that may await one', () => {
     const calling = (...calls) => {
       const starts = calls.map(([name, input], id) => ({ type: 'tool-start', id: `${id}`, name, input }));

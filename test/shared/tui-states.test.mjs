@@ -101,9 +101,9 @@ describe('the status bar beside a real TUI', () => {
       const terminal = openTerminal(box, mock, harness, tui.command);
       const send = async (text) => {
         terminal.press('-l', text);
-        // Enter would be taken for part of a paste.
-        await sleep(800);
-        terminal.press('Enter');
+        // An Enter that comes too soon is taken for part of a paste.
+        const before = mock.requests().length;
+        await until(async () => (terminal.press('Enter'), await sleep(1000), mock.requests().length > before));
       };
       if (tui.trust) {
         await terminal.shows(tui.trust);

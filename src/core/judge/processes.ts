@@ -53,6 +53,8 @@ interface Subject {
 
 /** A call's row can be stamped this long after its process started. */
 const STAMP_SLACK = 400;
+/** On a busy machine, a session's first rows can be stamped this long after what they tell of. */
+const FIRST_ROWS_LAG = 10_000;
 /** A model is asked before any tool is called, so what starts this soon in a turn is a server. */
 const START_UP = 100;
 /** Start times are cut to hundredths of a second. */
@@ -158,7 +160,11 @@ function tieToCalls(track: ProcessTrack, young: SampledProcess[], { activity, no
   const from = bornAt(Math.max(since - STAMP_SLACK, activity.lastToolEnd <= since ? activity.lastToolEnd : -Infinity));
   const older = new Set(track.apart.filter(({ process }) => process.born < from).map(({ sid }) => sid));
   const others = new Set(track.apart.filter(({ sid }) => older.has(sid)).map(({ process }) => process));
-  const present = young.some((process) => process.born >= from && !others.has(process));
+  // Before any call has ended there is no dev server.
+  const isFirst = activity.lastToolEnd === -Infinity;
+  const present =
+    young.some((process) => process.born >= from && !others.has(process)) ||
+    (isFirst && track.apart.some(({ process }) => process.born >= bornAt(since - FIRST_ROWS_LAG)));
   track.calledSeenAt = present ? Infinity : Math.min(track.calledSeenAt, now.wall);
 
   const left =

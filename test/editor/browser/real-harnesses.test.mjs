@@ -58,9 +58,10 @@ import { measured, useEditor, VERSION } from './hooks.mjs';
       await editor.shoot('claude needs you');
       await window.toast('chat').getByRole('button', { name: 'Go to Terminal' }).click();
       await window.page.locator('.terminal.xterm.focus').waitFor();
-      await window.page.keyboard.press('Enter');
+      await window.row(/chat.*needs you/).waitFor();
+      // It ignores a key that comes as soon as the question does.
+      await until(async () => (await window.page.keyboard.press('Enter'), sandbox.read('project/allowed') === ''));
       await window.row(/chat.*idle/).waitFor();
-      assert.equal(sandbox.read('project/allowed'), '');
 
       await window.clickInline('chat', 'Stop Run');
       await window.terminalShows('Ended with code 143');
