@@ -6,7 +6,7 @@ import { reader } from '../../src/system/processes.ts';
 import { CLI, isAlive, NODE, signal, standing, useSandbox } from '../support/sandbox.mjs';
 import { until } from '../support/until.mjs';
 import { openWindow } from '../support/window.mjs';
-import { useServers, work } from './servers.mjs';
+import { useServers, waitFor, work } from './servers.mjs';
 
 const STALLWATCH = `${NODE} ${CLI}`;
 
@@ -178,7 +178,12 @@ describe('runs in shared servers', () => {
     await terminal('first', 'codex-tui', 'go <<text>>');
     await statusWhen(([run]) => run?.state === 'idle' && run.tokens.output > 0);
     await tmux('kill-session', '-t', 'first');
-    await Promise.all(['a', 'b'].map(BEGIN.Codex));
+    // Each set-up rewrites Codex's config, so both are done before either starts.
+    for (const name of ['a', 'b']) {
+      await terminal(name, 'codex-tui', work(name), `sh -c '${waitFor(`${name}-set`)}; exec "$@"' sh "$@"`);
+      await box.marked(`${name}-set`);
+    }
+    for (const name of ['a', 'b']) box.cue(`${name}-set`);
     const tools = [await box.marked('a'), await box.marked('b')];
     const clients = processesOf('maybeClient').filter(({ args }) => args.join().includes('>a.mark'));
     const { id } = (await inTool(2)).find(({ processes }) => processes.some(({ pid }) => pid === tools[0]));
