@@ -1,12 +1,17 @@
 // Asks shared servers to end a run's sessions.
 import { messageOf } from '../core/model/errors';
 import type { Holding, Unstopped } from '../core/model/hosted';
+import { judgedLimits } from '../core/model/limits';
 import type { RunRecord } from '../core/model/record';
 import { mayBeHarness, recognise, roleOf } from '../harnesses/recognise';
+import { elapsed } from '../system/clock';
 import { attempt } from '../system/files';
 import type { ProcessInfo } from '../system/process-reader';
 import { ProcessTable } from '../system/process-table';
 import { findProcess, reader } from '../system/processes';
+
+/** No client begins a session sooner. */
+const CLIENT_TAKES = 100;
 
 export interface Asked {
   /** Those of which nothing more is to be had, so that their processes may be swept. */
@@ -41,13 +46,26 @@ export async function endSessions(holdings: Holding[]): Promise<Asked> {
 /** For a run of which the monitor has said nothing: the server that may be working for it. */
 export function findUntold({ handsOver, harness, hosted }: RunRecord): Unstopped[] {
   if (handsOver === null || hosted.length > 0) return [];
-  const table = attempt(() => ProcessTable.read());
-  const serves = ({ pid, name }: ProcessInfo) => {
-    const found = mayBeHarness(name) && reader.isOwn(pid) ? recognise(reader.argv(pid), name) : null;
-    return found?.harness.name === harness && roleOf(found.harness, found.args) === 'server';
-  };
-  const server = table?.all().find(serves);
+  const server = findServer(harness);
   return server
     ? [{ harness, session: '', server: server.pid, why: 'the monitor, which would know which, does not answer' }]
     : [];
+}
+
+/** A script may have left work in any shared server that runs, and its limits would not hold for that. */
+export function mayHaveHandedOver({ harness, born, deadline, limits }: RunRecord): boolean {
+  const limited = deadline !== null || judgedLimits(limits).length > 0;
+  return limited && harness === 'other' && elapsed() - born > CLIENT_TAKES && findServer(null) !== undefined;
+}
+
+function findServer(harness: string | null): ProcessInfo | undefined {
+  const serves = ({ pid, name }: ProcessInfo) => {
+    const found = mayBeHarness(name) && reader.isOwn(pid) ? recognise(reader.argv(pid), name) : null;
+    return (
+      found && (harness ?? found.harness.name) === found.harness.name && roleOf(found.harness, found.args) === 'server'
+    );
+  };
+  return attempt(() => ProcessTable.read())
+    ?.all()
+    .find(serves);
 }

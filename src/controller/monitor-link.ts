@@ -5,6 +5,7 @@ import type { Order } from '../core/model/orders';
 import type { OrderResult } from '../protocol/messages';
 import { AGAIN, retry } from '../protocol/retry';
 import { type HeldRecord, Replaced } from './held-record';
+import { mayHaveHandedOver } from './hosted';
 
 const PACING = { first: 100, longest: 10_000 };
 const PLACING_TAKES = 1000;
@@ -58,14 +59,16 @@ export class MonitorLink {
   async placeSessions(): Promise<boolean> {
     const { handsOver, hosted } = this.held.value;
     const expected = handsOver !== null || hosted.length > 0;
-    if (!this.client && !expected) return false;
+    const isWorthWaiting = () => expected || mayHaveHandedOver(this.held.value);
+    if (!this.client && !isWorthWaiting()) return false;
     const asked = this.connected
       .then(() => this.client?.request('placeSessions', {}))
       .then(
         (answer) => answer === null,
         () => false,
       );
-    return Promise.race([asked, sleep(expected ? PLACING_MAY_TAKE : PLACING_TAKES, false)]);
+    const answer = await Promise.race([asked, sleep(PLACING_TAKES, null)]);
+    return answer ?? (isWorthWaiting() && Promise.race([asked, sleep(PLACING_MAY_TAKE - PLACING_TAKES, false)]));
   }
 
   /** Gives the last change a moment to arrive, for a disk that could not take it. */
