@@ -1,6 +1,7 @@
-// Each real harness through the errors that end a turn. An error that it would retry for long is left out.
+// Each real harness through the errors that end a turn. One that it retries for long must raise no false alarm meanwhile.
 import assert from 'node:assert/strict';
 import { standing, useSandbox } from '../support/sandbox.mjs';
+import { until } from '../support/until.mjs';
 import { startMock } from './real.mjs';
 
 const ERRORS = {
@@ -25,8 +26,9 @@ describe('a real harness whose provider fails', () => {
   const box = useSandbox();
 
   for (const [harness, { errors, env, settings, seenAs }] of Object.entries(HARNESSES)) {
-    for (const error of errors) {
-      it(`${harness}: ${error}`, async () => {
+    for (const error of ALL) {
+      const isRetried = !errors.includes(error);
+      it(`${harness}: ${error}${isRetried ? ', while it retries' : ''}`, async () => {
         Object.assign(box.env, env);
         if (settings) box.write(...settings);
         // A harness that is gone at once can be missed, so it first does some work.
@@ -35,6 +37,12 @@ describe('a real harness whose provider fails', () => {
           ERRORS[error],
         ]);
         const running = mock.start(harness, []);
+        if (isRetried) {
+          await until(() => mock.requests().length >= 2);
+          const waits = ({ state, tokens }) => ['model', 'retrying'].includes(state) && tokens.output > 0;
+          const { failure, alerts } = await box.when('x', waits);
+          return assert.deepEqual({ failure, alerts }, { failure: null, alerts: [] });
+        }
         await new Promise((resolve) => running.once('exit', resolve));
         const run = await box.when('x', ({ end, failure }) => end && failure);
         assert.deepEqual([run.failure.kind, standing(run).includes('failed')], [seenAs?.[error] ?? error, true]);
